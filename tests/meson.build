@@ -27,6 +27,7 @@ test_support = files('support/games.cc', 'support/network_writer.cc')
 test_sources = files(
   'backends/backend_options_test.cc',
   'backends/cpu_backend_test.cc',
+  'backends/cpu_precision_test.cc',
   'backends/golden_test.cc',
   'backends/registry_test.cc',
   'backends/spread_backend_test.cc',

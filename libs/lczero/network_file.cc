@@ -1,11 +1,14 @@
 #include "lczero/network_file.h"
 
 #include <algorithm>
+#include <istream>
 #include <protozero/pbf_reader.hpp>
+#include <sstream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "lczero/gzip_file.h"
+#include "lczero/message_stream.h"
 #include "lczero/tensor_encoding.h"
 #include "lczero/weights_schema.h"
 
@@ -19,7 +22,7 @@ constexpr uint32_t kMagic = 0x1c0;
 constexpr Version kNewestFormat{0, 33, 0};
 constexpr int64_t kAnyVersion = 0x5c99973;
 constexpr int kMaxRepeats = 1024;
-constexpr uint32_t kEncoderField = 27;
+constexpr int kMaxFields = 1 << 20;
 
 constexpr uint32_t Varint(uint32_t number) {
   return protozero::tag_and_type(number, pbf_wire_type::varint);
@@ -51,7 +54,12 @@ Header ParseHeader(pbf_reader format) {
                 .policy = IntegerField<PolicyHead>(message, 4),
                 .value = IntegerField<ValueHead>(message, 5),
                 .moves_left = IntegerField<MovesLeftHead>(message, 6),
-                .activation = IntegerField<DefaultActivation>(message, 7)};
+                .activation = IntegerField<DefaultActivation>(message, 7),
+                .smolgen_activation = IntegerField<LayerActivation>(message, 8),
+                .ffn_activation = IntegerField<LayerActivation>(message, 9)};
+  if (const int embedding = IntegerField(message, 10)) {
+    header.embedding = static_cast<Embedding>(embedding);
+  }
   // Retired numbers. The first two come from before there was a choice of heads.
   const int structure = static_cast<int>(header.structure);
   if (structure == 1 || structure == 2) {
@@ -64,7 +72,30 @@ Header ParseHeader(pbf_reader format) {
   return header;
 }
 
-absl::Status ReadTensor(pbf_reader message, const std::string& name, Tensors& tensors) {
+// The first transformers called themselves towers, and the first with several heads did not say so.
+void RepairHeader(Header& header, const Tensors& tensors) {
+  if (header.structure == Structure::kSeTower && HasScope(tensors, "encoder")) {
+    header.structure = Structure::kTransformer;
+    if (HasScope(tensors, "smolgen")) {
+      header.ffn_activation = LayerActivation::kSquaredRelu;
+      header.smolgen_activation = LayerActivation::kSwish;
+    }
+  }
+  if (header.structure == Structure::kTransformer && HasScope(tensors, "value_heads") &&
+      HasScope(tensors, "policy_heads")) {
+    header.structure = Structure::kMultiHead;
+    header.embedding = Embedding::kDense;
+  }
+}
+
+absl::Status CheckVersion(const Version& version) {
+  if (Ordinal(version) <= Ordinal(kNewestFormat) || Ordinal(version) == kAnyVersion) return {};
+  return absl::UnimplementedError(absl::StrFormat(
+      "it needs the format of lc0 %d.%d.%d, and Salvo reads up to %d.%d", version.major,
+      version.minor, version.patch, kNewestFormat.major, kNewestFormat.minor));
+}
+
+EncodedTensor ParseTensor(pbf_reader message) {
   EncodedTensor tensor;
   while (message.next()) {
     switch (message.tag_and_type()) {
@@ -86,123 +117,150 @@ absl::Status ReadTensor(pbf_reader message, const std::string& name, Tensors& te
         message.skip();
     }
   }
-  if (tensor.data.empty()) return absl::OkStatus();
-  absl::StatusOr<std::vector<float>> values = Decode(tensor);
-  if (!values.ok()) {
-    return {values.status().code(), absl::StrCat("tensor ", name, " ", values.status().message())};
-  }
-  tensors[name] = *std::move(values);
-  return absl::OkStatus();
+  return tensor;
 }
 
-absl::Status ReadTensors(pbf_reader message, std::span<const Field> schema,
-                         const std::string& prefix, Tensors& tensors) {
-  std::map<uint32_t, int> repeats;
-  while (message.next()) {
-    const auto field = std::find_if(schema.begin(), schema.end(), [&](const Field& candidate) {
-      return message.tag_and_type() == Bytes(candidate.number);
-    });
-    if (field == schema.end()) {
-      message.skip();
-      continue;
-    }
-    std::string name = prefix + field->name;
-    const int index = repeats[field->number]++;
-    if (index >= (field->repeated ? kMaxRepeats : 1)) {
-      return absl::DataLossError(absl::StrCat("it has more than ", index, " of ", name));
-    }
-    if (field->repeated) absl::StrAppend(&name, "/", index);
-    absl::Status status = field->members.empty() ? ReadTensor(message.get_message(), name, tensors)
-                                                 : ReadTensors(message.get_message(),
-                                                               field->members, name + "/", tensors);
-    if (!status.ok()) return status;
-  }
-  return absl::OkStatus();
-}
+constexpr std::string_view kMagicBytes("\x0d\xc0\x01\x00\x00", 5);
 
-bool StartsWithMagic(const std::string& bytes) {
-  return bytes.starts_with(std::string_view("\x0d\xc0\x01\x00\x00", 5));
-}
-
-absl::Status NotANetwork(const std::string& bytes) {
-  if (bytes.empty()) return absl::InvalidArgumentError("the file is empty");
+absl::Status NotANetwork(const std::string& start) {
+  if (start.empty()) return absl::InvalidArgumentError("the file is empty");
   for (const char* line : {"1\n", "2\n", "1\r\n", "2\r\n"}) {
-    if (bytes.starts_with(line)) {
+    if (start.starts_with(line)) {
       return absl::UnimplementedError("the text format of 2018 is not supported");
     }
   }
   return absl::InvalidArgumentError("it is not an lc0 network");
 }
 
-// Throws protozero's exceptions.
-absl::StatusOr<NetworkFile> Parse(const std::string& bytes) {
-  NetworkFile file;
-  uint32_t magic = 0;
-  pbf_reader weights;
-  for (pbf_reader net(bytes); net.next();) {
-    switch (net.tag_and_type()) {
-      case Fixed32(1):
-        magic = net.get_fixed32();
-        break;
-      case Bytes(2):
-        file.license = net.get_string();
-        break;
-      case Bytes(3): {
-        const pbf_reader version = net.get_message();
-        file.min_version = {IntegerField(version, 1), IntegerField(version, 2),
-                            IntegerField(version, 3)};
-        break;
-      }
-      case Bytes(4):
-        file.header = ParseHeader(net.get_message());
-        break;
-      case Bytes(10):
-        weights = net.get_message();
-        break;
-      default:
-        net.skip();
+// Holds no more of the file than one tensor.
+class NetworkParser {
+ public:
+  absl::StatusOr<NetworkFile> Parse(std::streambuf& in) && {
+    std::string start(kMagicBytes.size(), 0);
+    start.resize(in.sgetn(start.data(), std::ssize(start)));
+    for (size_t i = 0; i < start.size(); ++i) in.sungetc();
+    absl::Status status;
+    try {
+      status = ReadNet(MessageStream(in));
+    } catch (const protozero::exception&) {
+      status = absl::DataLossError("the file is truncated or corrupt");
     }
+    if (magic_ != kMagic) return NotANetwork(start);
+    if (!status.ok()) return status;
+    RepairHeader(file_.header, file_.tensors);
+    return std::move(file_);
   }
-  if (magic != kMagic) return NotANetwork(bytes);
-  if (const Version& version = file.min_version;
-      Ordinal(version) > Ordinal(kNewestFormat) && Ordinal(version) != kAnyVersion) {
-    return absl::UnimplementedError(absl::StrFormat(
-        "it needs the format of lc0 %d.%d.%d, and Salvo reads up to %d.%d", version.major,
-        version.minor, version.patch, kNewestFormat.major, kNewestFormat.minor));
-  }
-  // The first transformers called themselves towers.
-  if (file.header.structure == Structure::kSeTower && pbf_reader(weights).next(kEncoderField)) {
-    file.header.structure = Structure::kTransformer;
-  }
-  if (absl::Status status = ReadTensors(weights, WeightsSchema(), "", file.tensors); !status.ok()) {
+
+ private:
+  absl::Status ReadNet(MessageStream net) {
+    absl::Status status;
+    while (status.ok() && net.Next()) {
+      if (net.end() > kMaxNetworkBytes) {
+        return absl::ResourceExhaustedError("it inflates past the limit of 2 GiB");
+      }
+      status = net.key() == Bytes(10) ? ReadTensors(net.Enter(), WeightsSchema(), "")
+                                      : ReadDescription(net);
+      status.Update(CountField());
+    }
     return status;
   }
-  return file;
-}
+
+  absl::Status ReadDescription(MessageStream& net) {
+    if (net.key() == Fixed32(1)) magic_ = net.value();
+    if (net.key() != Bytes(2) && net.key() != Bytes(3) && net.key() != Bytes(4)) return {};
+    if (net.size() > 1 << 20) return absl::ResourceExhaustedError("its header is over 1 MiB");
+    const protozero::data_view field = net.Load(buffer_);
+    const pbf_reader message(field);
+    if (net.key() == Bytes(2)) file_.license = field.to_string();
+    if (net.key() == Bytes(4)) file_.header = ParseHeader(message);
+    if (net.key() != Bytes(3)) return {};
+    file_.min_version = {IntegerField(message, 1), IntegerField(message, 2),
+                         IntegerField(message, 3)};
+    return CheckVersion(file_.min_version);
+  }
+
+  absl::Status ReadTensors(MessageStream message, std::span<const Field> schema,
+                           const std::string& prefix) {
+    std::map<uint32_t, int> repeats;
+    absl::Status status;
+    while (status.ok() && message.Next()) {
+      status = CountField();
+      const auto field = std::ranges::find(schema, message.key(), [](const Field& candidate) {
+        return candidate.is_count ? Varint(candidate.number) : Bytes(candidate.number);
+      });
+      if (field == schema.end()) continue;
+      std::string name = prefix + field->name;
+      const int index = repeats[field->number]++;
+      if (index >= (field->repeated ? kMaxRepeats : 1)) {
+        return absl::DataLossError(absl::StrCat("it has more than ", index, " of ", name));
+      }
+      if (field->repeated) absl::StrAppend(&name, "/", index);
+      if (field->is_count) {
+        file_.head_counts[name] = static_cast<int>(std::min<uint64_t>(message.value(), INT32_MAX));
+      } else {
+        status.Update(field->members.empty()
+                          ? ReadTensor(message, name)
+                          : ReadTensors(message.Enter(), field->members, name + "/"));
+      }
+    }
+    return status;
+  }
+
+  absl::Status ReadTensor(MessageStream& message, const std::string& name) {
+    if (message.size() > kMaxTensorBytes) {
+      return absl::ResourceExhaustedError("tensor " + name + " is over the limit of 256 MiB");
+    }
+    const EncodedTensor tensor = ParseTensor(pbf_reader(message.Load(buffer_)));
+    if (tensor.data.empty()) return {};
+    parameters_ += tensor.data.size() / (tensor.encoding == Encoding::kFloat32 ? 4 : 2);
+    if (parameters_ > kMaxParameters) {
+      return absl::ResourceExhaustedError("it has over 600 million parameters");
+    }
+    absl::StatusOr<std::vector<float>> values = Decode(tensor);
+    if (!values.ok()) {
+      return {values.status().code(),
+              absl::StrCat("tensor ", name, " ", values.status().message())};
+    }
+    file_.tensors[name] = *std::move(values);
+    return {};
+  }
+
+  absl::Status CountField() {
+    if (++fields_ <= kMaxFields) return {};
+    return absl::ResourceExhaustedError("it has over a million fields");
+  }
+
+  NetworkFile file_;
+  uint64_t magic_ = 0;
+  size_t parameters_ = 0;
+  int fields_ = 0;
+  std::string buffer_;
+};
 
 }  // namespace
 
+bool HasScope(const Tensors& tensors, const std::string& scope) {
+  const auto next = tensors.lower_bound(scope + "/");
+  return next != tensors.end() && next->first.starts_with(scope + "/");
+}
+
 absl::StatusOr<NetworkFile> ParseNetworkFile(const std::string& bytes) {
-  try {
-    return Parse(bytes);
-  } catch (const protozero::exception&) {
-    if (!StartsWithMagic(bytes)) return NotANetwork(bytes);
-    return absl::DataLossError("the file is truncated or corrupt");
-  }
+  std::stringbuf in(bytes, std::ios::in);
+  return NetworkParser().Parse(in);
 }
 
 absl::StatusOr<NetworkFile> ReadNetworkFile(const std::string& path) {
-  const absl::StatusOr<std::string> bytes = ReadInflated(path, kMaxNetworkBytes + 1);
-  if (!bytes.ok()) return bytes.status();
-  if (bytes->size() > kMaxNetworkBytes) {
-    return absl::ResourceExhaustedError("it inflates past the limit of 2 GiB");
-  }
-  return ParseNetworkFile(*bytes);
+  InflatingBuffer in(path);
+  absl::StatusOr<NetworkFile> file = NetworkParser().Parse(in);
+  // Damage to the compressed data may show only in the checksum at its end.
+  if (absl::IsDataLoss(file.status())) std::istream(&in).ignore(kMaxNetworkBytes);
+  if (!in.status().ok()) return in.status();
+  return file;
 }
 
 bool LooksLikeNetworkFile(const std::string& path) {
-  const absl::StatusOr<std::string> start = ReadInflated(path, 5);
-  return start.ok() && StartsWithMagic(*start);
+  const absl::StatusOr<std::string> start = ReadInflated(path, kMagicBytes.size());
+  return start.ok() && *start == kMagicBytes;
 }
 
 }  // namespace lczero

@@ -15,15 +15,34 @@ enum class PolicyHead { kClassical = 1, kConvolution = 2, kAttention = 3 };
 enum class ValueHead { kScalar = 1, kWdl = 2 };
 enum class MovesLeftHead { kNone = 0, kPresent = 1 };
 enum class DefaultActivation { kRelu = 0, kMish = 1 };
+enum class LayerActivation {
+  kDefault = 0,
+  kMish = 1,
+  kRelu = 2,
+  kNone = 3,
+  kTanh = 4,
+  kSigmoid = 5,
+  kSelu = 6,
+  kSwish = 7,
+  kSquaredRelu = 8,
+};
+enum class Embedding { kMap = 1, kDense = 2 };
 
 // The defaults describe the oldest files, which have no header.
 struct Header {
+  bool is_transformer() const {
+    return structure == Structure::kTransformer || structure == Structure::kMultiHead;
+  }
+
   int input = 1;
   Structure structure = Structure::kTower;
   PolicyHead policy = PolicyHead::kClassical;
   ValueHead value = ValueHead::kScalar;
   MovesLeftHead moves_left = MovesLeftHead::kNone;
   DefaultActivation activation = DefaultActivation::kRelu;
+  LayerActivation smolgen_activation = LayerActivation::kDefault;
+  LayerActivation ffn_activation = LayerActivation::kDefault;
+  Embedding embedding = Embedding::kMap;
 };
 
 struct Version {
@@ -39,11 +58,17 @@ struct NetworkFile {
   Header header;  // In today's terms, whatever the file's age.
   Version min_version;
   std::string license;
-  Tensors tensors;  // All finite, none empty.
+  Tensors tensors;                              // All finite, none empty.
+  std::map<std::string, int> head_counts = {};  // Named like the tensors.
 };
 
 // Over twice the largest published network in float32.
 inline constexpr size_t kMaxNetworkBytes = (size_t{1} << 31) - 1;
+inline constexpr size_t kMaxTensorBytes = size_t{1} << 28;
+inline constexpr size_t kMaxParameters = 600'000'000;
+
+// Whether any tensor's name starts with "scope/".
+bool HasScope(const Tensors& tensors, const std::string& scope);
 
 // The errors name the cause but not the path.
 absl::StatusOr<NetworkFile> ReadNetworkFile(const std::string& path);

@@ -1,6 +1,5 @@
 #include "lczero/tensor_encoding.h"
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -25,14 +24,14 @@ template <typename Element, typename Convert>
 absl::StatusOr<std::vector<float>> DecodeAs(std::string_view data, Convert convert) {
   if (data.size() % sizeof(Element) != 0) return absl::DataLossError("ends in a partial number");
   std::vector<float> values(data.size() / sizeof(Element));
+  int faults = 0;
   for (size_t i = 0; i < values.size(); ++i) {
     Element element;
     std::memcpy(&element, data.data() + i * sizeof(Element), sizeof(Element));
     values[i] = convert(element);
+    faults |= std::isfinite(values[i]) ? 0 : 1;
   }
-  if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
-    return absl::DataLossError("holds a number that is not finite");
-  }
+  if (faults) return absl::DataLossError("holds a number that is not finite");
   return values;
 }
 

@@ -11,6 +11,7 @@ struct Field {
   const char* name;
   std::span<const Field> members = {};  // Empty for a tensor.
   bool repeated = false;
+  bool is_count = false;  // An integer instead of a tensor.
 };
 
 // The fields that Salvo reads. A tensor is named by the names on the way to it, joined by '/'.

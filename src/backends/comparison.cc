@@ -13,7 +13,7 @@ namespace salvo {
 namespace {
 
 // A prime number of them, so that no tile of boards repeats another.
-constexpr auto kSampleFens = std::span(kSamplePositions).subspan<10, 7>();
+constexpr int kComparedPositions = 7;
 
 // The queries repeat in a cycle, from one that depends on the size.
 absl::StatusOr<std::unique_ptr<Batch>> EvaluateCycle(Backend& backend,
@@ -38,16 +38,45 @@ float Difference(const Answer& a, const Answer& b, size_t moves) {
 
 }  // namespace
 
+std::vector<Query> SampleQueries(const InputFormat& format, size_t count) {
+  std::vector<Query> queries(count);
+  for (size_t i = 0; i < count; ++i) {
+    const char* const fen = kSamplePositions[(10 + i) % kSamplePositions.size()];
+    const chess::Game game(chess::ParseFen(fen)->position);
+    WriteQuery(game, chess::LegalMoves(game.position()), format, HistoryFill::kFenOnly, queries[i]);
+  }
+  return queries;
+}
+
+Deviation MeanDeviation(std::span<const Query> queries, std::span<const Answer> exact,
+                        std::span<const Answer> rough) {
+  Deviation mean;
+  const double share = 1.0 / static_cast<double>(queries.size());
+  for (size_t i = 0; i < queries.size(); ++i) {
+    const size_t moves = queries[i].move_count;
+    std::vector<float> wanted(moves);
+    std::vector<float> given(moves);
+    ExactPriors({exact[i].logits.data(), moves}, 1, wanted.data());
+    ExactPriors({rough[i].logits.data(), moves}, 1, given.data());
+    for (size_t move = 0; move < moves; ++move) {
+      constexpr double kFloor = 1e-30;
+      mean.policy_divergence +=
+          share * wanted[move] * std::log((wanted[move] + kFloor) / (given[move] + kFloor));
+    }
+    mean.q_error += share * std::abs(exact[i].q - rough[i].q);
+    const auto top = [](const auto& priors) {
+      return std::ranges::max_element(priors) - priors.begin();
+    };
+    if (top(wanted) == top(given)) mean.same_top_move += share;
+  }
+  return mean;
+}
+
 absl::StatusOr<Comparison> Comparison::With(Backend& oracle) {
   Comparison comparison;
-  for (const char* fen : kSampleFens) {
-    const chess::Game game(chess::ParseFen(fen)->position);
-    const chess::LegalMoves moves(game.position());
-    WriteQuery(game, moves, oracle.traits().network.input, HistoryFill::kFenOnly,
-               comparison.queries_.emplace_back());
-  }
+  comparison.queries_ = SampleQueries(oracle.traits().network.input, kComparedPositions);
   ASSIGN_OR_RETURN(const std::unique_ptr<Batch> batch,
-                   EvaluateCycle(oracle, comparison.queries_, kSampleFens.size()));
+                   EvaluateCycle(oracle, comparison.queries_, kComparedPositions));
   comparison.answers_.assign(batch->answers().begin(), batch->answers().end());
   return comparison;
 }

@@ -6,6 +6,18 @@
 
 namespace salvo {
 
+// Up to 33 positions of every phase of the game.
+std::vector<Query> SampleQueries(const InputFormat& format, size_t count);
+
+// Means over positions. They are infinite or NaN if an answer is.
+struct Deviation {
+  double policy_divergence = 0;  // Kullback and Leibler's, at a temperature of 1.
+  double q_error = 0;
+  double same_top_move = 0;
+};
+Deviation MeanDeviation(std::span<const Query> queries, std::span<const Answer> exact,
+                        std::span<const Answer> rough);
+
 // A trusted backend's answers for a few positions, to measure others against.
 class Comparison {
  public:

@@ -2,6 +2,9 @@ sources = files(
   'backend_options.cc',
   'comparison.cc',
   'cpu/cpu_backend.cc',
+  'cpu/crew.cc',
+  'cpu/pass.cc',
+  'cpu/precision_choice.cc',
   'cpu/program.cc',
   'cpu/scheduler.cc',
   'cpu/weight_packer.cc',
@@ -21,7 +24,9 @@ highway = dependency('libhwy')
 needs += declare_dependency(
   link_with: static_library(
     'cpu_kernels',
+    'cpu/arithmetic.cc',
     'cpu/kernels.cc',
+    override_options: ['unity=off'],
     cpp_args: '-fno-sanitize=alignment,bounds,null,object-size,pointer-overflow',
     dependencies: [neural_dep, highway],
   ),

@@ -118,7 +118,7 @@ class Candidates {
     if (current_ == "tensor-core") return MakeForGpu(cuda::Kind::kTensorCore, options);
     if (current_ == "cudnn-fp16") return MakeForGpu(cuda::Kind::kCudnnFp16, options);
     if (current_ == "cudnn") return MakeForGpu(cuda::Kind::kCudnn, options);
-    ASSIGN_OR_RETURN(Network network, ReadNetwork());
+    ASSIGN_OR_RETURN(Network network, ReadNetwork(options));
     if (current_ == "reference") return MakeReferenceBackend(std::move(network));
     return MakeCpuBackend(std::move(network), options, cores_);
   }
@@ -128,13 +128,14 @@ class Candidates {
     const absl::Status device = cuda::DescribeDevice(settings.gpu).status();
     device_failed_ = !device.ok();
     RETURN_IF_ERROR(device);
-    ASSIGN_OR_RETURN(const Network network, ReadNetwork());
+    ASSIGN_OR_RETURN(const Network network, ReadNetwork(options));
     return MakeCheckedGpuBackend(network, settings, notify_);
   }
 
   // Each backend reads the file anew, which spares holding a copy for one that may never be needed.
-  absl::StatusOr<Network> ReadNetwork() {
-    absl::StatusOr<Network> network = LoadNetwork(path_);
+  absl::StatusOr<Network> ReadNetwork(BackendOptions& options) {
+    absl::StatusOr<Network> network =
+        LoadNetwork(path_, {options.Text("policy_head", ""), options.Text("value_head", "")});
     network_failed_ = !network.ok();
     return network;
   }

@@ -25,6 +25,7 @@ struct BackendBenchSettings {
   bool header_only_once = false;
   bool clippy = false;
   bool trace = false;
+  bool peak = false;
 };
 
 // In seconds.
@@ -129,6 +130,8 @@ void DeclareOptions(OptionSet& options, BackendBenchSettings& settings) {
               "Does not repeat the header every 32 rows.");
   options.Add({"trace", ""}, settings.trace,
               "Adds where a lone batch's time goes: pack, upload, compute and download.");
+  options.Add({"peak", ""}, settings.peak,
+              "Adds the share of the processor's measured peak multiply-add rate that is reached.");
   options.Add({"clippy", ""}, settings.clippy, "Suggests a batch size at the end.");
 }
 
@@ -155,17 +158,20 @@ absl::Status RunBackendBench(const Invocation& invocation) {
                    evaluator.Requests(std::max(settings.backend.threads, 1), settings.max_size));
   RETURN_IF_ERROR(TimeThreads(requests, game, settings.start_size, 2).status());
 
+  const std::optional<double> peak = settings.peak ? backend->MeasurePeakRate() : std::nullopt;
+  if (settings.peak && !peak) return absl::InvalidArgumentError("--peak needs --backend=cpu");
   std::vector<double> rates;
   for (int size = settings.start_size; size <= settings.max_size; size += settings.step) {
     if (rates.empty() || (!settings.header_only_once && rates.size() % 32 == 0)) {
       std::cout << "size, mean nps, mean ms,   sdev,     cv, max nps,  median, min nps, first max, "
                    "first mean"
-                << (settings.trace ? ",     pack ms,   upload ms,  compute ms, download ms\n"
-                                   : "\n");
+                << (settings.trace ? ",     pack ms,   upload ms,  compute ms, download ms" : "")
+                << (peak ? ", of peak\n" : "\n");
     }
     ASSIGN_OR_RETURN(Timings timings, TimeThreads(requests, game, size, settings.batches));
     rates.push_back(PrintRow(size, std::move(timings)));
     if (settings.trace) RETURN_IF_ERROR(PrintTrace(*backend, game, size, settings.batches));
+    if (peak) std::cout << absl::StrFormat(",%8.3f", rates.back() / *peak);
     std::cout << std::endl;
   }
   if (settings.clippy) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
@@ -40,11 +41,12 @@ const char* InputName(int format) {
 void PrintFormat(const lczero::Header& header) {
   PrintHeading("Format");
   PrintRow("Input", InputName(header.input));
-  PrintRow("Network", header.structure == lczero::Structure::kSeTower
-                          ? "NETWORK_SE_WITH_HEADFORMAT"
-                          : "NETWORK_CLASSICAL_WITH_HEADFORMAT");
-  PrintRow("Policy", header.policy == lczero::PolicyHead::kClassical ? "POLICY_CLASSICAL"
-                                                                     : "POLICY_CONVOLUTION");
+  constexpr std::array kStructures{
+      "NETWORK_CLASSICAL_WITH_HEADFORMAT", "NETWORK_SE_WITH_HEADFORMAT", "NETWORK_ONNX",
+      "NETWORK_ATTENTIONBODY_WITH_HEADFORMAT", "NETWORK_ATTENTIONBODY_WITH_MULTIHEADFORMAT"};
+  constexpr std::array kPolicies{"POLICY_CLASSICAL", "POLICY_CONVOLUTION", "POLICY_ATTENTION"};
+  PrintRow("Network", kStructures[static_cast<int>(header.structure) - 3]);
+  PrintRow("Policy", kPolicies[static_cast<int>(header.policy) - 1]);
   PrintRow("Value", header.value == lczero::ValueHead::kWdl ? "VALUE_WDL" : "VALUE_CLASSICAL");
   PrintRow("MLH",
            header.moves_left == lczero::MovesLeftHead::kNone ? "MOVES_LEFT_NONE" : "MOVES_LEFT_V1");
@@ -54,16 +56,23 @@ void PrintFormat(const lczero::Header& header) {
 }
 
 void PrintSizes(const Network& network, size_t parameters) {
-  int blocks = 0;
-  int excited_blocks = 0;
-  for (const Graph::Node& node : network.graph.nodes) {
-    blocks += std::holds_alternative<op::Add>(node.operation) ? 1 : 0;
-    excited_blocks += std::holds_alternative<op::GateAndShift>(node.operation) ? 1 : 0;
-  }
+  const Parameters& tensors = network.parameters;
+  const auto count = [&](const std::string& scope, const std::string& part) {
+    return std::ranges::count_if(tensors, [&](const auto& tensor) {
+      return tensor.first.starts_with(scope) && tensor.first.ends_with(part);
+    });
+  };
   PrintHeading("Weights");
-  PrintRow("Blocks", blocks);
-  PrintRow("SE blocks", excited_blocks);
-  PrintRow("Filters", network.parameters.at("input/biases").size());
+  if (tensors.contains("input/biases")) {
+    PrintRow("Blocks", count("residual/", "/conv1/weights"));
+    PrintRow("SE blocks", count("residual/", "/se/excite/weights"));
+    PrintRow("Filters", tensors.at("input/biases").size());
+  }
+  if (tensors.contains("embedding/dense/biases")) {
+    PrintRow("Encoders", count("encoder/", "/attention/out/weights"));
+    PrintRow("Embedding size", tensors.at("embedding/dense/biases").size());
+    PrintRow("Smolgen", tensors.contains("smolgen/weights") ? "yes" : "no");
+  }
   PrintRow("Parameters", parameters);
   PrintRow("Multiply-adds a position", network.traits.multiply_adds);
 }

@@ -4,6 +4,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "backends/comparison.h"
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/kernels.h"
@@ -27,6 +28,14 @@ constexpr NetworkShape kCheckedShapes[] = {
      .wdl = false,
      .moves_left = false},
     {.blocks = 2, .channels = 40, .se_hidden = 5, .mish = true, .input_format = 5},
+    {.blocks = 0,
+     .channels = 36,
+     .encoders = 1,
+     .heads = 3,
+     .head_size = 20,
+     .ffn_channels = 40,
+     .smolgen = 12,
+     .dense_position = 4},
     {.blocks = 1, .channels = 272, .se_hidden = 32}};
 
 struct Mode {
@@ -41,7 +50,15 @@ std::vector<Mode> AllModes() {
   using cuda::Kind;
   std::vector<Mode> modes;
   for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
-    modes.push_back({"cpu", "isa=" + kernels.instruction_set, 0.001, std::nullopt, modes.empty()});
+    const bool best = modes.empty();
+    constexpr std::array kTolerances{0.001, 0.05, 0.005, 0.1};
+    for (size_t i = 0; i < kTolerances.size(); ++i) {
+      if (!kernels.arithmetics[i]->native) continue;
+      modes.push_back(
+          {"cpu",
+           absl::StrCat("isa=", kernels.instruction_set, ",precision=", cpu::kPrecisionNames[i]),
+           kTolerances[i], std::nullopt, best});
+    }
   }
   modes.push_back({"cudnn", "", 0.001, Kind::kCudnn});
   modes.push_back({"cudnn", "tf32=true", 0.01, Kind::kCudnn});
@@ -68,7 +85,9 @@ class SelfTest {
   absl::Status Run(const Invocation& invocation) {
     std::string shape = "10x128";
     OptionSet options;
-    options.Add({"shape", ""}, shape, "Blocks and channels of the network that is timed, or none.");
+    options.Add(
+        {"shape", ""}, shape,
+        "Blocks and channels of the network that is timed, t10x256 for a transformer, or none.");
     options.Add({"backend-opts", "", 'o'}, extra_options_,
                 "More options for every mode, such as gpu=1.");
     options.Add({"quick", ""}, quick_, "Leaves out the widest of the checked networks.");
@@ -101,7 +120,7 @@ class SelfTest {
   absl::Status GenerateNetworks(const std::string& shape) {
     if (shape != "none") {
       const std::pair<std::string, std::string> sizes =
-          absl::StrSplit(shape, absl::MaxSplits('x', 1));
+          absl::StrSplit(absl::StripPrefix(shape, "t"), absl::MaxSplits('x', 1));
       NetworkShape timed{.se_hidden = 32};
       if (!absl::SimpleAtoi(sizes.first, &timed.blocks) ||
           !absl::SimpleAtoi(sizes.second, &timed.channels) || timed.blocks < 0 ||
@@ -109,9 +128,16 @@ class SelfTest {
         return absl::InvalidArgumentError(
             absl::StrCat("--shape must be like 20x256, up to 64x768, not '", shape, "'"));
       }
+      if (shape.starts_with('t')) {
+        timed.encoders = std::max(std::exchange(timed.blocks, 0), 1);
+        timed.head_size = 32;
+        timed.heads = (timed.channels + 31) / 32;
+        timed.ffn_channels = 4 * timed.channels;
+        timed.smolgen = 256;
+      }
       timed_ = GenerateNetwork(timed);
     }
-    for (const NetworkShape& checked : std::span(kCheckedShapes).first(quick_ ? 2 : 3)) {
+    for (const NetworkShape& checked : std::span(kCheckedShapes).first(quick_ ? 3 : 4)) {
       Network network = GenerateNetwork(checked);
       ASSIGN_OR_RETURN(Comparison comparison, Comparison::With(*MakeReferenceBackend(network)));
       checked_.emplace_back(std::move(network), std::move(comparison));

@@ -55,6 +55,8 @@ class Backend {
   virtual const BackendTraits& traits() const = 0;
   // The batch must not outlive the backend.
   virtual absl::StatusOr<std::unique_ptr<Batch>> NewBatch(int capacity) = 0;
+  // Evaluations a second if its multiply-adds ran at the hardware's peak, where it can tell.
+  virtual std::optional<double> MeasurePeakRate() const { return std::nullopt; }
 };
 
 }  // namespace salvo

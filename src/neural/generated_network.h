@@ -14,6 +14,19 @@ struct NetworkShape {
   bool moves_left = true;
   bool mish = false;
   int input_format = 1;
+  // With encoders it is a transformer, in which any blocks come first.
+  int encoders = 0;
+  int heads = 2;
+  int head_size = 8;
+  int ffn_channels = 24;
+  int smolgen = 0;         // Its size for each head, or 0 for none.
+  int dense_position = 0;  // The size of a square's learnt position code, or 0 for the map.
+  lczero::LayerActivation ffn_activation = lczero::LayerActivation::kDefault;
+  bool attention_policy = false;  // A transformer always has it.
+  int policy_encoders = 0;
+  // Of the value and moves-left heads.
+  int summary_channels = 3;
+  int summary_hidden = 21;
 };
 
 // Seeded random weights, scaled so that the outputs depend on every layer.

@@ -4,6 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "neural/graph.h"
+#include "neural/planes.h"
 
 namespace salvo {
 
@@ -11,24 +12,37 @@ namespace salvo {
 // first fault is kept for Finish, so that an architecture reads as plain expressions.
 class GraphBuilder {
  public:
-  static constexpr int kMaxChannels = 8192;
+  static constexpr int kMaxChannels =
+      8192;  // For a square; a whole position may have 64 times that.
+  static constexpr int kMaxHeads = 128;
 
   // Adds to `parameters` the neutral values of tensors that a file may leave out.
   explicit GraphBuilder(Parameters& parameters) : parameters_(parameters) {}
 
   // Whether any parameter's name starts with "scope/".
   bool Has(const std::string& scope) const;
+  // How many of "scope/0", "scope/1" and so on there are. It goes by the last, so that a gap is
+  // reported rather than taken as the end.
+  int Count(const std::string& scope) const;
   Shape shape(TensorId x) const { return graph_.shape(x); }
 
-  TensorId Input();
+  TensorId Input(int planes = kInputPlanes);
+  TensorId Constant(std::vector<float> values, Shape shape);
   // These read "scope/weights", "scope/means" and so on.
   TensorId Linear(const std::string& scope, TensorId x, int kernel = 1);
   TensorId BatchNormIfPresent(const std::string& scope, TensorId x);
+  TensorId LayerNorm(const std::string& scope, TensorId x, float epsilon);
+  TensorId SquareGatesIfPresent(const std::string& scope, TensorId x);
+  TensorId PairLogits(const std::string& scope, TensorId q, TensorId k);
   TensorId Activate(Activation function, TensorId x);
-  TensorId Add(TensorId x, TensorId y);
+  TensorId Add(TensorId x, TensorId y, float scale = 1);
   TensorId MeanOverRows(TensorId x);
   TensorId GateAndShift(TensorId x, TensorId gates);
   TensorId Flatten(TensorId x);
+  TensorId Reshape(TensorId x, int rows);
+  TensorId Join(TensorId x, TensorId y);
+  // The inputs are those of op::Attention.
+  TensorId Attention(std::vector<TensorId> inputs, int heads);
 
   void Require(bool condition, const std::string& fault);
   absl::StatusOr<Graph> Finish(Outputs outputs) &&;

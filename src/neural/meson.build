@@ -1,4 +1,5 @@
 sources = files(
+  'architecture.cc',
   'batch_timing.cc',
   'buffer_plan.cc',
   'cache.cc',
@@ -12,5 +13,6 @@ sources = files(
   'network_discovery.cc',
   'policy_index.cc',
   'query.cc',
-  'residual_network.cc',
+  'residual_tower.cc',
+  'transformer.cc',
 )

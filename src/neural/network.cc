@@ -1,7 +1,7 @@
 #include "neural/network.h"
 
 #include "absl/strings/str_cat.h"
-#include "neural/residual_network.h"
+#include "neural/architecture.h"
 #include "system/status_macros.h"
 
 namespace salvo {
@@ -22,16 +22,19 @@ absl::Status CheckSupported(const lczero::Header& header) {
   if (header.structure == Structure::kOnnx) {
     return absl::UnimplementedError("wrapped ONNX models are not supported");
   }
-  if (header.structure == Structure::kTransformer || header.structure == Structure::kMultiHead) {
-    return absl::UnimplementedError("transformer networks are not supported");
-  }
-  if (header.policy == PolicyHead::kAttention) {
-    return absl::UnimplementedError("attention policy heads are not supported");
-  }
+  RETURN_IF_ERROR(RequireKnown(
+      "structure", header.structure,
+      {Structure::kTower, Structure::kSeTower, Structure::kTransformer, Structure::kMultiHead}));
   RETURN_IF_ERROR(
-      RequireKnown("structure", header.structure, {Structure::kTower, Structure::kSeTower}));
-  RETURN_IF_ERROR(RequireKnown("policy head", header.policy,
-                               {PolicyHead::kClassical, PolicyHead::kConvolution}));
+      RequireKnown("policy head", header.policy,
+                   {PolicyHead::kClassical, PolicyHead::kConvolution, PolicyHead::kAttention}));
+  if (header.is_transformer()) {
+    if (header.policy != PolicyHead::kAttention) {
+      return absl::UnimplementedError("a transformer needs an attention policy head");
+    }
+    RETURN_IF_ERROR(RequireKnown("embedding", header.embedding,
+                                 {lczero::Embedding::kMap, lczero::Embedding::kDense}));
+  }
   RETURN_IF_ERROR(RequireKnown("value head", header.value,
                                {lczero::ValueHead::kScalar, lczero::ValueHead::kWdl}));
   RETURN_IF_ERROR(RequireKnown("moves-left head", header.moves_left,
@@ -45,17 +48,20 @@ int64_t CountMultiplyAdds(const Graph& graph, const Parameters& parameters) {
   for (const Graph::Node& node : graph.nodes) {
     const auto* linear = std::get_if<op::Linear>(&node.operation);
     if (linear) count += std::ssize(parameters.at(linear->weights)) * node.shape.rows;
+    if (std::holds_alternative<op::Attention>(node.operation)) {
+      count += int64_t{2} * kSquares * node.shape.size();
+    }
   }
   return count;
 }
 
 }  // namespace
 
-absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file) {
+absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file, const HeadChoice& heads) {
   RETURN_IF_ERROR(CheckSupported(file.header));
   const std::optional<InputFormat> input = InputFormat::FromNumber(file.header.input);
   if (!input) return RequireKnown("input format", file.header.input, {});
-  ASSIGN_OR_RETURN(Graph graph, BuildResidualNetwork(file.header, file.tensors));
+  ASSIGN_OR_RETURN(Graph graph, BuildGraph(file, heads));
   const NetworkTraits traits{.input = *input,
                              .has_wdl = file.header.value == lczero::ValueHead::kWdl,
                              .has_moves_left = graph.outputs.moves_left.has_value(),
@@ -63,10 +69,10 @@ absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file) {
   return Network{traits, std::move(graph), std::move(file.tensors)};
 }
 
-absl::StatusOr<Network> LoadNetwork(const std::string& path) {
+absl::StatusOr<Network> LoadNetwork(const std::string& path, const HeadChoice& heads) {
   absl::StatusOr<lczero::NetworkFile> file = lczero::ReadNetworkFile(path);
   if (!file.ok()) return NetworkError(path, file.status());
-  absl::StatusOr<Network> network = BuildNetwork(*std::move(file));
+  absl::StatusOr<Network> network = BuildNetwork(*std::move(file), heads);
   if (!network.ok()) return NetworkError(path, network.status());
   return network;
 }

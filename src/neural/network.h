@@ -23,11 +23,17 @@ struct Network {
   Parameters parameters;
 };
 
+// Which to use, of a file that has several. Empty for the usual one.
+struct HeadChoice {
+  std::string policy;
+  std::string value;
+};
+
 // Refuses, by name, architectures that Salvo cannot run and tensors of the wrong size.
-absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file);
+absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file, const HeadChoice& heads = {});
 
 // The errors name the file.
-absl::StatusOr<Network> LoadNetwork(const std::string& path);
+absl::StatusOr<Network> LoadNetwork(const std::string& path, const HeadChoice& heads = {});
 absl::Status NetworkError(const std::string& path, const absl::Status& cause);
 
 }  // namespace salvo

@@ -11,6 +11,15 @@ int AvailableCores();
 // The memory of the machine or, if it is less, of the container.
 size_t AvailableMemoryBytes();
 
+// Extensions of the processor's vector instructions.
+struct DotProducts {
+  bool avx512_vnni = false;
+  bool avx512_bf16 = false;
+  bool avx_vnni = false;
+  bool neon_dot = false;
+};
+DotProducts AvailableDotProducts();
+
 std::filesystem::path ExecutableDirectory();
 
 }  // namespace salvo

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <latch>
 #include <thread>
 
 #include "backends/cpu/kernels.h"
@@ -40,14 +41,28 @@ TEST(CpuBackend, MatchesTheReferenceForAwkwardShapesAndEveryBatchSize) {
   const NetworkShape shapes[] = {
       {.blocks = 2, .channels = 37, .se_hidden = 5, .mish = true, .input_format = 5},
       {.blocks = 1, .channels = 3, .se_hidden = 0, .classical_policy = true, .wdl = false},
-      {.blocks = 0, .channels = 16, .moves_left = false}};
+      {.blocks = 0, .channels = 16, .moves_left = false},
+      {.channels = 9, .attention_policy = true, .policy_encoders = 1},
+      {.channels = 9,
+       .encoders = 1,
+       .heads = 1,
+       .head_size = 35,
+       .ffn_activation = lczero::LayerActivation::kTanh},
+      {.blocks = 0,
+       .channels = 35,
+       .encoders = 1,
+       .heads = 3,
+       .head_size = 5,
+       .smolgen = 11,
+       .dense_position = 3,
+       .ffn_activation = lczero::LayerActivation::kSigmoid}};
   const std::vector<chess::Game> games = RandomGames(14);
   for (const NetworkShape& shape : shapes) {
     const std::vector<float> wanted =
         NumbersOf(*MakeReferenceBackend(GenerateNetwork(shape)), games);
     for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
       const std::unique_ptr<Backend> backend =
-          CpuBackendFor(shape, "isa=" + kernels.instruction_set);
+          CpuBackendFor(shape, "precision=fp32,isa=" + kernels.instruction_set);
       for (const size_t size : {14, 1, 2, 3, 5}) {
         const std::vector<float> numbers = NumbersOf(*backend, std::span(games).first(size));
         EXPECT_THAT(numbers, testing::Pointwise(testing::FloatNear(5e-4f),
@@ -90,6 +105,51 @@ TEST(CpuBackend, GivesTheSameBitsInTheLongerPassesOfAWideNetwork) {
   const NetworkShape wide{.blocks = 0, .channels = 192};
   EXPECT_EQ(NumbersOf(*CpuBackendFor(wide, "compact=0"), games),
             NumbersOf(*CpuBackendFor(wide, "compact=12"), games));
+}
+
+// Both are just large enough for idle cores to help with a position.
+TEST(CpuBackend, GivesTheSameBitsWhenOnePositionIsShared) {
+  const std::vector<chess::Game> games = RandomGames(2);
+  for (const NetworkShape& shape : {NetworkShape{.channels = 224},
+                                    {.blocks = 0,
+                                    .channels = 384,
+                                    .encoders = 1,
+                                    .heads = 3,
+                                    .ffn_channels = 2048,
+                                    .smolgen = 8}}) {
+    for (const std::string mode : {"compact=0", "compact=2", "precision=int16"}) {
+      const std::vector<float> wanted = NumbersOf(*CpuBackendFor(shape, mode), games);
+      const std::unique_ptr<Backend> backend = CpuBackendFor(shape, mode + ",threads=3");
+      ASSERT_GT(backend->traits().network.multiply_adds, 100'000'000);
+      for (const size_t size : {1, 2, 1}) {
+        const std::vector<float> numbers = NumbersOf(*backend, std::span(games).first(size));
+        EXPECT_TRUE(std::equal(numbers.begin(), numbers.end(), wanted.begin())) << mode;
+      }
+    }
+  }
+}
+
+TEST(CpuCrew, DoesEachItemOnceWhenAStepIsShared) {
+  cpu::Crew crew;
+  std::array<float, 2> rooms{};
+  const std::jthread helper([&](const std::stop_token& stop) {
+    crew.Help(&rooms[1], [&] { return stop.stop_requested(); });
+  });
+  std::array<int, 7> counts{};
+  for (int step = 1; step <= 20; ++step) {
+    // Neither part ends before both have begun, so the helper must take one.
+    std::latch both(2);
+    crew.Split(
+        counts.size(), 2,
+        [&](size_t first, size_t end, float* room) {
+          both.arrive_and_wait();
+          ++*room;
+          for (size_t i = first; i < end; ++i) ++counts[i];
+        },
+        rooms.data());
+    EXPECT_THAT(counts, testing::Each(step));
+    EXPECT_THAT(rooms, testing::Each(step));
+  }
 }
 
 TEST(CpuBackend, AbandonsABatchWhenAskedToStop) {

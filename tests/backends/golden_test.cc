@@ -13,16 +13,27 @@ std::string NameOf(const std::string& file) { return file.substr(0, file.find('.
 class RecordedNetwork : public testing::TestWithParam<std::string> {
  protected:
   static void ExpectLc0Outputs(const std::string& backend_name, const std::string& options) {
-    SCOPED_TRACE(backend_name + " " + options);
-    const std::string& file = GetParam();
-    const std::vector<Recording> recordings = ReadRecordings(NameOf(file) + ".jsonl");
-    std::vector<chess::Game> games;
-    games.reserve(recordings.size());
-    for (const Recording& recording : recordings) games.push_back(recording.game);
-    const std::unique_ptr<Backend> backend =
-        LoadBackend({SharedData("nets") / file, backend_name, options}, [](const auto&) {}).value();
-    const std::vector<Answer> answers = AnswersOf(*backend, games);
-    for (size_t i = 0; i < games.size(); ++i) ExpectMatch(answers[i], recordings[i]);
+    const std::string name = NameOf(GetParam());
+    const std::string folder = name == "hybrid" ? "extra/" : "";
+    std::map<std::string, std::vector<Recording>> by_options{
+        {options, ReadRecordings(folder + name + ".jsonl")}};
+    if (const std::string heads = "extra/" + name + ".heads.jsonl";
+        std::filesystem::exists(SharedData("golden") / heads)) {
+      for (const Recording& recording : ReadRecordings(heads)) {
+        by_options[absl::StrCat(options, ",policy_head=", recording.fields["policy_head"].dump(),
+                                ",value_head=", recording.fields["value_head"].dump())]
+            .push_back(recording);
+      }
+    }
+    for (const auto& [all_options, recordings] : by_options) {
+      SCOPED_TRACE(absl::StrCat(backend_name, " ", all_options));
+      std::vector<chess::Game> games;
+      for (const Recording& recording : recordings) games.push_back(recording.game);
+      const std::string path = SharedData(folder.empty() ? "nets" : "golden/extra") / GetParam();
+      const std::vector<Answer> answers = AnswersOf(
+          *LoadBackend({path, backend_name, all_options}, [](const auto&) {}).value(), games);
+      for (size_t i = 0; i < games.size(); ++i) ExpectMatch(answers[i], recordings[i]);
+    }
   }
 
   static void ExpectMatch(const Answer& answer, const Recording& recording) {
@@ -46,16 +57,21 @@ TEST_P(RecordedNetwork, ReferenceGivesLc0sOutputs) {
 TEST_P(RecordedNetwork, CpuGivesLc0sOutputsWithEveryInstructionSet) {
   SKIP_WITHOUT_SHARED_DATA();
   for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
-    ExpectLc0Outputs("cpu", "isa=" + kernels.instruction_set);
+    ExpectLc0Outputs("cpu", "precision=fp32,isa=" + kernels.instruction_set);
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Towers, RecordedNetwork,
+INSTANTIATE_TEST_SUITE_P(Files, RecordedNetwork,
                          testing::Values("maia-1100.pb.gz", "maia-1900.pb.gz", "maia-2200.pb.gz",
                                          "meangirl-8.pb.gz", "goodgyal-5.pb.gz", "evilgyal-6.pb.gz",
                                          "tinygyal-8.pb", "synthetic-classical-old.pb.gz",
                                          "synthetic-se-old.pb.gz", "synthetic-classical-conv.pb.gz",
-                                         "synthetic-se-conv.pb.gz"),
+                                         "synthetic-se-conv.pb.gz", "synthetic-se-attention.pb.gz",
+                                         "synthetic-transformer-old.pb.gz",
+                                         "synthetic-transformer-plain.pb.gz",
+                                         "synthetic-transformer-dense.pb.gz",
+                                         "synthetic-transformer-promoted.pb.gz",
+                                         "synthetic-transformer-mixed.pb.gz", "hybrid.pb.gz"),
                          [](const auto& test) {
                            return absl::StrReplaceAll(NameOf(test.param), {{"-", "_"}});
                          });

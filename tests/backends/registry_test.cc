@@ -42,7 +42,7 @@ TEST_F(Registry, LoadsEveryNameThatItListsOrSaysWhatIsLacking) {
 
 TEST_F(Registry, ReadsLc0sOptionSyntaxAndWarnsOfUnusedKeys) {
   const auto backend = Load({network, "cpu", " blas( threads = 3, isa='baseline' ),gpu=1"});
-  EXPECT_EQ(backend.value()->traits().description, "cpu (baseline, 3 threads)");
+  EXPECT_EQ(backend.value()->traits().description, "cpu (baseline, 3 threads) in fp32");
   EXPECT_THAT(notices, testing::HasSubstr("Ignoring backend option 'gpu'"));
 }
 
@@ -51,6 +51,8 @@ TEST_F(Registry, NamesWhatIsWrong) {
   EXPECT_FAILS(Load({"", "cpu", ""}), "needs a network");
   EXPECT_FAILS(Load({folder.path("absent"), "cpu", ""}), "absent");
   EXPECT_FAILS(Load({network, "cpu", "threads=0"}), "threads must be a whole number from 1");
+  EXPECT_FAILS(Load({network, "cpu", "precision=int4"}), "precision must be one of auto, fp32");
+  EXPECT_FAILS(Load({network, "cpu", "value_head=st"}), "no value head named 'st'");
   EXPECT_FAILS(Load({network, "cpu", "isa=mmx"}), "isa must be one of");
   EXPECT_FAILS(Load({network, "tensor-core", "accumulate=int8"}), "accumulate must be one of");
   EXPECT_FAILS(Load({"", "random", "delay=nan"}), "delay must be a number");

@@ -97,7 +97,7 @@ TEST_F(CommandLine, BackendBenchPrintsARowForEachSize) {
 
 TEST_F(CommandLine, SelfTestAccountsForEveryBackend) {
   EXPECT_THAT(Salvo("selftest --quick --shape=1x8"),
-              AllOf(ContainsRegex("\ncpu +isa=[a-z0-9]+ +ok .*\\(64\\)"),
+              AllOf(ContainsRegex("\ncpu +isa=[a-z0-9-]+,precision=fp32 +ok .*\\(64\\)"),
                     ContainsRegex("\ntensor-core +(ok|not run) ")));
 }
 

@@ -33,9 +33,9 @@ class EveryGpuMode : public EmulatedGpu, public testing::WithParamInterface<GpuM
     SCOPED_TRACE(file);
     const std::vector<Recording> recordings =
         ReadRecordings(file.substr(0, file.find('.')) + ".jsonl");
-    const auto backend =
-        UncheckedBackend(LoadNetwork(SharedData("nets") / file).value(), GetParam().kind,
-                         GetParam().options + ",tune=false,max_batch=35");
+    const auto path = SharedData(file.starts_with("extra/") ? "golden" : "nets") / file;
+    const auto backend = UncheckedBackend(LoadNetwork(path).value(), GetParam().kind,
+                                          GetParam().options + ",tune=false,max_batch=35");
     ASSERT_OK(backend);
     std::span<const Recording> rest = recordings;
     for (const size_t size : {1, 2, 3, 7, 33}) {
@@ -88,6 +88,45 @@ INSTANTIATE_TEST_SUITE_P(
     testing::PrintToStringParamName());
 
 class GpuKernels : public EmulatedGpu {};
+
+// The backends differ in their convolutions, of which these networks have few.
+class EveryGpuArithmetic : public EveryGpuMode {};
+
+TEST_P(EveryGpuArithmetic, GivesLc0sOutputsForAttention) {
+  SKIP_WITHOUT_SHARED_DATA();
+  for (const std::string name : {"old", "plain", "dense", "promoted", "mixed"}) {
+    ExpectLc0Outputs("synthetic-transformer-" + name + ".pb.gz");
+  }
+  ExpectLc0Outputs("synthetic-se-attention.pb.gz");
+  ExpectLc0Outputs("extra/hybrid.pb.gz");
+}
+
+TEST_P(EveryGpuArithmetic, MatchesTheReferenceForAwkwardTransformers) {
+  for (const NetworkShape& shape :
+       {NetworkShape{.blocks = 0,
+       .channels = 35,
+       .encoders = 1,
+       .heads = 3,
+       .head_size = 17,
+       .smolgen = 11,
+       .dense_position = 3,
+       .ffn_activation = lczero::LayerActivation::kSigmoid},
+        {.blocks = 0, .channels = 16, .encoders = 2, .smolgen = 128, .summary_channels = 16}}) {
+    const Network network = GenerateNetwork(shape);
+    const Comparison comparison = Comparison::With(*MakeReferenceBackend(network)).value();
+    const auto backend =
+        UncheckedBackend(network, GetParam().kind, GetParam().options + ",tune=false,max_batch=2");
+    ASSERT_OK(backend);
+    EXPECT_LT(comparison.LargestError(**backend, std::array{1, 3}).value(), GetParam().tolerance);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Modes, EveryGpuArithmetic,
+    testing::Values(GpuMode{"Fp32", cuda::Kind::kCudnn, "", 0.001},
+                    GpuMode{"Fp16", cuda::Kind::kCudnnFp16, "tensor_cores=off", 0.03},
+                    GpuMode{"TensorCores", cuda::Kind::kTensorCore, "accumulate=fp32", 0.03}),
+    testing::PrintToStringParamName());
 
 // 144 channels fill no tile or slab exactly, and five boards no tile.
 TEST_F(GpuKernels, EveryCompiledConvolutionMatchesTheReference) {

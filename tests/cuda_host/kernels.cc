@@ -4,3 +4,4 @@
 #include "backends/cuda/kernels.cu"
 #include "backends/cuda/mma_convolution.cu"
 #include "backends/cuda/primitive_probe.cu"
+#include "backends/cuda/transformer_kernels.cu"

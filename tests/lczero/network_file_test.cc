@@ -1,5 +1,6 @@
 #include "lczero/network_file.h"
 
+#include <protozero/varint.hpp>
 #include <random>
 
 #include "support/network_writer.h"
@@ -41,6 +42,23 @@ TEST_F(NetworkFileTest, NamesWhatIsWrong) {
   EXPECT_FAILS(Read(zipped), "corrupt");
   file.min_version = {0, 99, 0};
   EXPECT_FAILS(Read(salvo::Serialize(file)), "lc0 0.99.0");
+}
+
+// None of these files holds what it declares, so only the declaration can have been judged.
+TEST_F(NetworkFileTest, RefusesAbsurdSizesBeforeReadingThem) {
+  const auto opening = [](int field, uint64_t size) {
+    std::string key;
+    protozero::add_varint_to_buffer(&key, field << 3 | 2);
+    protozero::add_varint_to_buffer(&key, size);
+    return key;
+  };
+  const std::string magic = bytes.substr(0, 5);
+  EXPECT_FAILS(Read(magic + opening(10, uint64_t{1} << 40)), "limit of 2 GiB");
+  EXPECT_FAILS(Read(magic + opening(99, uint64_t{1} << 31)), "limit of 2 GiB");
+  EXPECT_FAILS(Read(magic + opening(2, 1 << 30)), "header is over 1 MiB");
+  EXPECT_FAILS(Read(magic + opening(10, 1 << 30) + opening(35, 1 << 29)),
+               "smolgen/weights is over");
+  EXPECT_FAILS(Read(salvo::Gzip(magic + std::string(3 << 20, '\x78'))), "over a million fields");
 }
 
 TEST_F(NetworkFileTest, RefusesEveryTruncation) {

@@ -5,7 +5,6 @@
 #include "neural/buffer_plan.h"
 #include "neural/fusion.h"
 #include "support/network_writer.h"
-#include "support/shared_data.h"
 #include "support/status_matchers.h"
 
 namespace salvo {
@@ -25,13 +24,29 @@ TEST(Network, RefusesOtherArchitecturesByName) {
   EXPECT_FAILS(BuildAfter([](auto& file) { file.header.input = 77; }), "input format");
 }
 
-TEST(Network, RefusesRecordedTransformersByName) {
-  SKIP_WITHOUT_SHARED_DATA();
-  for (const std::string kind : {"dense", "mixed", "old", "plain", "promoted"}) {
-    EXPECT_FAILS(LoadNetwork(SharedData("nets/synthetic-transformer-" + kind + ".pb.gz")),
-                 "transformer networks are not supported");
-  }
-  EXPECT_FAILS(LoadNetwork(SharedData("nets/synthetic-se-attention.pb.gz")), "attention policy");
+TEST(Network, NamesWhatIsWrongWithATransformer) {
+  const auto build_after = [](void (*change)(lczero::NetworkFile&)) {
+    lczero::NetworkFile file = GenerateNetworkFile({.blocks = 0, .encoders = 2, .smolgen = 4});
+    change(file);
+    return BuildNetwork(lczero::ParseNetworkFile(Serialize(file)).value()).status();
+  };
+  ASSERT_OK(build_after([](auto& /*file*/) {}));
+  EXPECT_FAILS(
+      build_after([](auto& file) { file.tensors["encoder/1/attention/relative/k"] = {1}; }),
+      "relative position encodings are not supported");
+  EXPECT_FAILS(build_after([](auto& file) { file.head_counts.clear(); }), "into 0 parts");
+  EXPECT_FAILS(build_after([](auto& file) { file.head_counts["heads"] = 2'000'000'000; }),
+               "2000000000");
+  EXPECT_FAILS(build_after([](auto& file) { file.tensors["smolgen/weights"].resize(400); }),
+               "smolgen does not give");
+  EXPECT_FAILS(build_after([](auto& file) { file.tensors.erase("encoder/0/norm1/betas"); }),
+               "encoder/0/norm1/betas");
+  EXPECT_FAILS(build_after([](auto& file) {
+                 file.header.ffn_activation = static_cast<lczero::LayerActivation>(9);
+               }),
+               "activation has the unknown number 9");
+  EXPECT_FAILS(build_after([](auto& file) { file.header.policy = lczero::PolicyHead::kClassical; }),
+               "needs an attention policy");
 }
 
 TEST(Network, NamesTheTensorThatDoesNotFit) {

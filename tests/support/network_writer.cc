@@ -20,17 +20,22 @@ std::string SerializeTensor(const std::vector<float>& values) {
 }
 
 std::string SerializeFields(std::span<const lczero::Field> schema, const std::string& prefix,
-                            const lczero::Tensors& tensors) {
+                            const lczero::NetworkFile& file) {
+  const lczero::Tensors& tensors = file.tensors;
   std::string bytes;
   protozero::pbf_writer message(bytes);
   const auto add = [&](const lczero::Field& field, const std::string& name) {
     const std::string member = tensors.contains(name)
                                    ? SerializeTensor(tensors.at(name))
-                                   : SerializeFields(field.members, name + "/", tensors);
+                                   : SerializeFields(field.members, name + "/", file);
     if (!member.empty()) message.add_message(field.number, member);
     return !member.empty();
   };
   for (const lczero::Field& field : schema) {
+    if (const auto count = file.head_counts.find(prefix + field.name);
+        count != file.head_counts.end()) {
+      message.add_int32(field.number, count->second);
+    }
     if (!field.repeated) add(field, prefix + field.name);
     for (int i = 0; field.repeated && add(field, prefix + field.name + "/" + std::to_string(i));)
       ++i;
@@ -58,8 +63,11 @@ std::string Serialize(const lczero::NetworkFile& file) {
     header.add_enum(5, static_cast<int>(file.header.value));
     header.add_enum(6, static_cast<int>(file.header.moves_left));
     header.add_enum(7, static_cast<int>(file.header.activation));
+    header.add_enum(8, static_cast<int>(file.header.smolgen_activation));
+    header.add_enum(9, static_cast<int>(file.header.ffn_activation));
+    header.add_enum(10, static_cast<int>(file.header.embedding));
   }
-  net.add_message(10, SerializeFields(lczero::WeightsSchema(), "", file.tensors));
+  net.add_message(10, SerializeFields(lczero::WeightsSchema(), "", file));
   return bytes;
 }
 

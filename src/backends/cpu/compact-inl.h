@@ -72,12 +72,13 @@ HWY_NOINLINE HWY_FLATTEN void MultiplyLine(const float* filters, const float* po
   }
 }
 
-// `points` and `products` are [block][point][tile][lane].
-inline void MultiplyCompact(const PackedLinear& linear, const float* points, float* products) {
+// `points` and `products` are [block][point][tile][lane]. Does output vectors `first` to `end`.
+inline void MultiplyCompact(const PackedLinear& linear, const float* points, float* products,
+                            size_t first, size_t end) {
   constexpr size_t kLead = 6144;
   HWY_ALIGN static constexpr float kZeros[kLineSize] = {};
-  const float* filters = linear.filters;
-  for (size_t out = 0; out < 2 * linear.out_blocks; ++out) {
+  const float* filters = linear.original + first * linear.in_blocks * kFilterChunk;
+  for (size_t out = first; out < end; ++out) {
     for (size_t in = 0; in < linear.in_blocks; ++in, filters += kFilterChunk) {
       Repeat<6>([&](auto line) HWY_ATTR {
         float* const sums = products + (out / 2 * 6 + line) * kLineSize + out % 2 * kLanes;

@@ -6,7 +6,7 @@
 #endif
 
 #include "backends/cpu/compact-inl.h"
-#include "backends/cpu/matmul-inl.h"
+#include "backends/cpu/dense-inl.h"
 #include "backends/cpu/winograd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,13 +25,29 @@ class Convolution {
         boards_(io.rows / kSquares),
         blocks_(layer.linear.out_blocks) {}
 
-  void Run() const {
-    if (!chaining_.input_is_transformed) TransformInput();
-    MultiplyPoints();
-    if (layer_.squeeze.weights) {
-      for (size_t board = 0; board < boards_; ++board) FinishExcited(board);
+  void Run(const Team& team) const {
+    const auto split = [&](size_t items, void (Convolution::*step)(size_t, size_t, float*) const) {
+      team.Split(items,
+                 [&](size_t first, size_t end, float* room) { (this->*step)(first, end, room); });
+    };
+    const size_t patches = blocks_ * boards_;
+    if (!chaining_.input_is_transformed) {
+      split(layer_.linear.in_blocks * boards_, &Convolution::TransformInput);
+    }
+    split(scratch_.compact ? 2 * blocks_ : kPoints, &Convolution::MultiplyPoints);
+    if (!layer_.squeeze.weights) {
+      split(patches, &Convolution::FinishPlain);
+    } else if (team.size == 1) {
+      // A board at a time, while it is in the first-level cache.
+      for (size_t board = 0; board < boards_; ++board) {
+        Squeeze(board * blocks_, (board + 1) * blocks_, team.room);
+        Excite(board, board + 1, team.room);
+        FinishExcited(board * blocks_, (board + 1) * blocks_, team.room);
+      }
     } else {
-      FinishPlain();
+      split(patches, &Convolution::Squeeze);
+      split(boards_, &Convolution::Excite);
+      split(patches, &Convolution::FinishExcited);
     }
   }
 
@@ -43,58 +59,85 @@ class Convolution {
   float* Products(size_t patch) const { return scratch_.products + patch * scratch_.patch_stride; }
   float* Points(size_t patch) const { return scratch_.points + patch * scratch_.patch_stride; }
 
-  void TransformInput() const {
-    for (size_t patch = 0; patch < layer_.linear.in_blocks * boards_; ++patch) {
+  // A board's means, gates, shifts and hidden units.
+  float* Excitation(size_t board) const {
+    return scratch_.excitation + board * (3 * blocks_ + layer_.squeeze.out_blocks) * kBlock;
+  }
+
+  void TransformInput(size_t first, size_t end, float* /*room*/) const {
+    for (size_t patch = first; patch < end; ++patch) {
       BoardToPoints(io_.input + patch * kPatch, Points(patch), scratch_.point_stride);
     }
   }
 
-  void MultiplyPoints() const {
+  void MultiplyPoints(size_t first, size_t end, float* room) const {
     const PackedLinear& linear = layer_.linear;
-    if (scratch_.compact) return MultiplyCompact(linear, scratch_.points, scratch_.products);
-    const size_t matrix = linear.in_blocks * blocks_ * kBlock * kBlock;
-    for (size_t point = 0; point < kPoints; ++point) {
+    if (scratch_.compact) {
+      return MultiplyCompact(linear, scratch_.points, scratch_.products, first, end);
+    }
+    const Arithmetic& arithmetic = *linear.arithmetic;
+    const size_t matrix = blocks_ * arithmetic.panel_size(linear.in_blocks);
+    const size_t rows = boards_ * kTiles;
+    for (size_t point = first; point < end; ++point) {
       const size_t at = point * scratch_.point_stride;
-      Multiply({scratch_.points + at, linear.weights + point * matrix, scratch_.products + at,
-                boards_ * kTiles, linear.in_blocks, blocks_},
-               point + 1 < kPoints ? scratch_.points + at + scratch_.point_stride : nullptr);
+      const Rows points{scratch_.points + at, rows * kBlock, rows, linear.in_blocks};
+      arithmetic.multiply({arithmetic.encode_rows(points, /*whole_boards=*/true, room),
+                           linear.weights + point * matrix,
+                           blocks_,
+                           scratch_.products + at,
+                           points.stride,
+                           {points.data + scratch_.point_stride,
+                            point + 1 < end ? points.blocks * points.stride : 0}});
     }
   }
 
-  void FinishPlain() const {
+  void FinishPlain(size_t first, size_t end, float* /*room*/) const {
     HWY_ALIGN float sums[kPatch];
-    for (size_t patch = 0; patch < blocks_ * boards_; ++patch) {
+    for (size_t patch = first; patch < end; ++patch) {
       PointsToBoard(Products(patch), scratch_.point_stride, sums, Products(patch + 1));
       FinishPatch(patch, sums, nullptr, layer_.linear.biases + patch / boards_ * kBlock);
     }
   }
 
-  // The gates depend on all of a board's channels, so its sums wait in the output meanwhile.
-  void FinishExcited(size_t board) const {
-    const size_t channels = blocks_ * kBlock;
-    float* const means = scratch_.excitation;
-    float* const gates = means + channels;
-    float* const shifts = gates + channels;
-    float* const hidden = shifts + channels;
-    for (size_t block = 0; block < blocks_; ++block) {
+  // The gates depend on all of a board's channels, so its sums wait in the output meanwhile. This
+  // and FinishExcited count patches board by board.
+  void Squeeze(size_t first, size_t end, float* /*room*/) const {
+    for (size_t i = first; i < end; ++i) {
+      const size_t block = i % blocks_;
+      const size_t board = i / blocks_;
       const size_t patch = PatchOf(block, board);
       const size_t next = block + 1 < blocks_ ? patch + boards_ : board + 1;
       PointsToBoard(Products(patch), scratch_.point_stride, io_.output + patch * kPatch,
                     Products(next));
       Average(io_.output + patch * kPatch, layer_.linear.biases + block * kBlock,
-              means + block * kBlock);
+              Excitation(board) + block * kBlock);
     }
-    ApplyLinear(layer_.squeeze, layer_.squeeze_activation, {1, means, nullptr, hidden});
-    ApplyLinear(layer_.excite, Activation::kNone, {1, hidden, nullptr, gates});
-    for (size_t at = 0; at < channels; at += kLanes) {
-      const Vec gate = Sigmoid(Load(gates + at));
-      Store(gate, gates + at);
-      Store(hn::MulAdd(gate, Load(layer_.linear.biases + at), Load(shifts + at)), shifts + at);
+  }
+
+  void Excite(size_t first, size_t end, float* room) const {
+    const size_t channels = blocks_ * kBlock;
+    for (size_t board = first; board < end; ++board) {
+      float* const gates = Excitation(board) + channels;
+      float* const shifts = gates + channels;
+      float* const hidden = shifts + channels;
+      ApplyLinear(layer_.squeeze, layer_.squeeze_activation,
+                  {1, kBlock, Excitation(board), nullptr, hidden}, 0, layer_.squeeze.out_blocks,
+                  room);
+      ApplyLinear(layer_.excite, Activation::kNone, {1, kBlock, hidden, nullptr, gates}, 0,
+                  2 * blocks_, room);
+      for (size_t at = 0; at < channels; at += kLanes) {
+        const Vec gate = Sigmoid(Load(gates + at));
+        Store(gate, gates + at);
+        Store(hn::MulAdd(gate, Load(layer_.linear.biases + at), Load(shifts + at)), shifts + at);
+      }
     }
-    for (size_t block = 0; block < blocks_; ++block) {
-      const size_t patch = PatchOf(block, board);
-      FinishPatch(patch, io_.output + patch * kPatch, gates + block * kBlock,
-                  shifts + block * kBlock);
+  }
+
+  void FinishExcited(size_t first, size_t end, float* /*room*/) const {
+    for (size_t i = first; i < end; ++i) {
+      const size_t patch = PatchOf(i % blocks_, i / blocks_);
+      const float* const gates = Excitation(i / blocks_) + (blocks_ + i % blocks_) * kBlock;
+      FinishPatch(patch, io_.output + patch * kPatch, gates, gates + blocks_ * kBlock);
     }
   }
 
@@ -125,8 +168,8 @@ class Convolution {
 };
 
 inline void Convolve(const PackedLayer& layer, const Operands& io, const Scratch& scratch,
-                     Chaining chaining) {
-  Convolution(layer, io, scratch, chaining).Run();
+                     Chaining chaining, const Team& team) {
+  Convolution(layer, io, scratch, chaining).Run(team);
 }
 
 }  // namespace salvo::cpu::HWY_NAMESPACE

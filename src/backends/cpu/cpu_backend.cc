@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "backends/cpu/precision_choice.h"
 #include "backends/cpu/program.h"
 #include "backends/cpu/scheduler.h"
 #include "backends/host_batch.h"
@@ -11,27 +12,40 @@
 namespace salvo {
 namespace {
 
+// The layers of a smaller network take no longer than handing them out.
+constexpr int64_t kWorthSharing = 100'000'000;
+
+std::vector<float*> RoomsIn(const std::vector<Pages>& workspaces) {
+  std::vector<float*> rooms(workspaces.size());
+  std::ranges::transform(workspaces, rooms.begin(), &Pages::as<float>);
+  return rooms;
+}
+
 class CpuBackend : public Backend {
  public:
   CpuBackend(BackendTraits traits, cpu::Program program, std::vector<Pages> workspaces)
       : traits_(std::move(traits)),
         program_(std::move(program)),
         workspaces_(std::move(workspaces)),
-        scheduler_(static_cast<int>(workspaces_.size()), program_.pass_size()) {}
+        scheduler_(RoomsIn(workspaces_), program_.pass_size(),
+                   traits_.network.multiply_adds >= kWorthSharing) {}
 
   const BackendTraits& traits() const override { return traits_; }
   absl::StatusOr<std::unique_ptr<Batch>> NewBatch(int capacity) override {
     return std::make_unique<CpuBatch>(*this, capacity);
+  }
+  std::optional<double> MeasurePeakRate() const override {
+    return traits_.threads / program_.MeasureSecondsAtPeak();
   }
 
  private:
   class CpuBatch : public HostBatch {
    public:
     CpuBatch(CpuBackend& backend, int capacity) : HostBatch(capacity), backend_(backend) {
-      job_.work = [this](int first, int count, int core) {
+      job_.work = [this](int first, int count, int core, cpu::Crew& crew) {
         backend_.program_.Run(std::span(queries_).subspan(first, count),
                               std::span(answers_).subspan(first, count), backend_.workspaces_[core],
-                              stop_);
+                              crew, stop_);
       };
     }
 
@@ -57,34 +71,57 @@ class CpuBackend : public Backend {
   cpu::Scheduler scheduler_;
 };
 
+// The best that the processor has, up to the one named.
 absl::StatusOr<cpu::Kernels> ChooseKernels(BackendOptions& options) {
+  const std::vector<std::string> names = cpu::InstructionSetNames();
+  ASSIGN_OR_RETURN(const std::string cap, options.Choice("isa", names));
   const std::vector<cpu::Kernels> sets = cpu::AvailableKernels();
-  std::vector<std::string> names(sets.size());
-  std::ranges::transform(sets, names.begin(), &cpu::Kernels::instruction_set);
-  ASSIGN_OR_RETURN(const std::string name, options.Choice("isa", names));
-  return *std::ranges::find(sets, name, &cpu::Kernels::instruction_set);
+  return *std::ranges::find_first_of(sets, std::span(std::ranges::find(names, cap), names.end()),
+                                     {}, &cpu::Kernels::instruction_set);
+}
+
+// Nothing for auto.
+absl::StatusOr<std::optional<cpu::Precision>> ReadPrecision(BackendOptions& options) {
+  std::vector<std::string> names{"auto"};
+  names.insert(names.end(), cpu::kPrecisionNames.begin(), cpu::kPrecisionNames.end());
+  ASSIGN_OR_RETURN(const std::string name, options.Choice("precision", names));
+  if (name == "auto") return std::nullopt;
+  return static_cast<cpu::Precision>(std::ranges::find(names, name) - names.begin() - 1);
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Backend>> MakeCpuBackend(Network network, BackendOptions& options,
                                                         int cores) {
+  using cpu::Precision;
   ASSIGN_OR_RETURN(const int threads, options.Integer("threads", cores, 1, 1024));
   ASSIGN_OR_RETURN(const cpu::Kernels kernels, ChooseKernels(options));
+  ASSIGN_OR_RETURN(std::optional<Precision> precision, ReadPrecision(options));
   ASSIGN_OR_RETURN(const int compact, options.Integer("compact", -1, -1, 1024));
-  BackendTraits traits{.description = absl::StrCat("cpu (", kernels.instruction_set, ", ", threads,
-                                                   threads == 1 ? " thread)" : " threads)"),
-                       .network = network.traits,
-                       .threads = threads};
-  ASSIGN_OR_RETURN(
-      cpu::Program program,
-      cpu::Program::Compile(std::move(network), kernels, compact >= cpu::Program::kUsualPassSize));
-  traits.best_batch = program.pass_size();
+  if (compact >= 0 && !precision) precision = Precision::kFp32;
+
+  BackendTraits traits{.description = "", .network = network.traits, .threads = threads};
+  ASSIGN_OR_RETURN(cpu::Program program, cpu::Program::Compile(std::move(network), kernels));
   std::vector<Pages> workspaces(threads);
   for (Pages& workspace : workspaces) {
     ASSIGN_OR_RETURN(workspace, program.NewWorkspace());
   }
-  program.set_compact_limit(compact >= 0 ? compact : program.MeasureCompactLimit(workspaces[0]));
+  const bool compact_only =
+      precision == Precision::kFp32 && compact >= cpu::Program::kUsualPassSize;
+  if (!precision) {
+    ASSIGN_OR_RETURN(precision, cpu::DeriveFastestAccurateWeights(program, kernels, traits.network,
+                                                                  workspaces[0]));
+  } else if (!compact_only) {
+    RETURN_IF_ERROR(program.DeriveWeights(*precision));
+  }
+  program.Settle();
+  if (precision == Precision::kFp32 && !compact_only) {
+    program.set_compact_limit(compact >= 0 ? compact : program.MeasureCompactLimit(workspaces[0]));
+  }
+  traits.best_batch = program.pass_size();
+  traits.description = absl::StrCat("cpu (", kernels.instruction_set, ", ", threads,
+                                    threads == 1 ? " thread) in " : " threads) in ",
+                                    cpu::kPrecisionNames[static_cast<size_t>(*precision)]);
   return std::make_unique<CpuBackend>(std::move(traits), std::move(program), std::move(workspaces));
 }
 

@@ -7,7 +7,7 @@
 
 #include <bit>
 
-#include "backends/cpu/vector-inl.h"
+#include "backends/cpu/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace salvo::cpu::HWY_NAMESPACE {
@@ -88,16 +88,20 @@ class InputSums {
   HWY_ALIGN float sums_[kWidth * kWidth * kBlock];
 };
 
-inline void ConvolveInput(const PackedLayer& layer, std::span<const Query> queries, float* output) {
+inline void ConvolveInput(const PackedLayer& layer, std::span<const Query> queries, float* output,
+                          const Team& team) {
   const PackedLinear& linear = layer.linear;
-  for (size_t block = 0; block < linear.out_blocks; ++block) {
-    for (const Query& query : queries) {
-      const InputSums sums(linear.weights + block * kInputPlanes * 9 * kBlock, query.planes);
-      for (size_t rank = 0; rank < 8; ++rank, output += 8 * kBlock) {
-        Finish({layer.activation, linear.biases + block * kBlock}, sums.rank(rank), 8, output);
+  team.Split(linear.out_blocks * queries.size(), [&](size_t first, size_t end, float*) HWY_ATTR {
+    for (size_t patch = first; patch < end; ++patch) {
+      const size_t block = patch / queries.size();
+      const InputSums sums(linear.weights + block * kInputPlanes * 9 * kBlock,
+                           queries[patch % queries.size()].planes);
+      for (size_t rank = 0; rank < 8; ++rank) {
+        Finish({layer.activation, linear.biases + block * kBlock}, sums.rank(rank), 8,
+               output + (8 * patch + rank) * 8 * kBlock);
       }
     }
-  }
+  });
 }
 
 }  // namespace salvo::cpu::HWY_NAMESPACE

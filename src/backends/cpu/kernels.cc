@@ -1,35 +1,81 @@
 #include "backends/cpu/kernels.h"
 
-// Scalable vectors are left out because the block size must be known when compiling.
-#define HWY_DISABLED_TARGETS \
-  (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#include "backends/cpu/targets.h"
+#include "system/machine.h"
+
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels.cc"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/attention-inl.h"
 #include "backends/cpu/convolution-inl.h"
 #include "backends/cpu/input-inl.h"
 
 namespace salvo::cpu::HWY_NAMESPACE {
 
-Kernels MakeKernels(const char* name) {
-  return {name, kBlock, TransformFilters, ConvolveInput, Convolve, Dense, Element};
+// In arithmetic.cc, which compiles beside this file.
+Arithmetics MakeArithmetics(DotProducts use);
+
+Kernels MakeKernels(const char* name, DotProducts use) {
+  return {name,
+          kBlock,
+          MakeArithmetics(use),
+          TransformFilters,
+          ConvolveInput,
+          Convolve,
+          Dense,
+          Attend,
+          ApplyGates,
+          Dot,
+          Element};
 }
 
 }  // namespace salvo::cpu::HWY_NAMESPACE
 
 #if HWY_ONCE
 namespace salvo::cpu {
+namespace {
+
+struct InstructionSet {
+  const char* name;
+  Kernels (*make)(const char*, DotProducts);  // Null on another kind of processor.
+  int64_t target;
+  DotProducts needs = {};
+};
+
+const InstructionSet kSets[] = {
+    {"avx512-bf16",
+     HWY_CHOOSE_AVX3(MakeKernels),
+     HWY_AVX3,
+     {.avx512_vnni = true, .avx512_bf16 = true}},
+    {"avx512-vnni", HWY_CHOOSE_AVX3(MakeKernels), HWY_AVX3, {.avx512_vnni = true}},
+    {"avx512", HWY_CHOOSE_AVX3(MakeKernels), HWY_AVX3},
+    {"avx2-vnni", HWY_CHOOSE_AVX2(MakeKernels), HWY_AVX2, {.avx_vnni = true}},
+    {"avx2", HWY_CHOOSE_AVX2(MakeKernels), HWY_AVX2},
+    {"sse4", HWY_CHOOSE_SSE4(MakeKernels), HWY_SSE4},
+    {"neon-dot", HWY_CHOOSE_NEON(MakeKernels), HWY_NEON, {.neon_dot = true}},
+    {"neon", HWY_CHOOSE_NEON(MakeKernels), HWY_NEON},
+    {"baseline", &HWY_STATIC_DISPATCH(MakeKernels), HWY_STATIC_TARGET}};
+
+}  // namespace
+
+std::vector<std::string> InstructionSetNames() {
+  std::vector<std::string> names;
+  for (const InstructionSet& set : kSets) {
+    if (set.make) names.emplace_back(set.name);
+  }
+  return names;
+}
 
 std::vector<Kernels> AvailableKernels() {
+  const DotProducts has = AvailableDotProducts();
   std::vector<Kernels> sets;
-  const auto add = [&](int64_t target, Kernels (*make)(const char*), const char* name) {
-    if (make && (hwy::SupportedTargets() & target)) sets.push_back(make(name));
-  };
-  add(HWY_AVX3, HWY_CHOOSE_AVX3(MakeKernels), "avx512");
-  add(HWY_AVX2, HWY_CHOOSE_AVX2(MakeKernels), "avx2");
-  add(HWY_SSE4, HWY_CHOOSE_SSE4(MakeKernels), "sse4");
-  add(HWY_NEON, HWY_CHOOSE_NEON(MakeKernels), "neon");
-  sets.push_back(HWY_STATIC_DISPATCH(MakeKernels)("baseline"));
+  for (const auto& [name, make, target, needs] : kSets) {
+    if (make && ((hwy::SupportedTargets() | HWY_STATIC_TARGET) & target) &&
+        has.avx512_vnni >= needs.avx512_vnni && has.avx512_bf16 >= needs.avx512_bf16 &&
+        has.avx_vnni >= needs.avx_vnni && has.neon_dot >= needs.neon_dot) {
+      sets.push_back(make(name, needs));
+    }
+  }
   return sets;
 }
 

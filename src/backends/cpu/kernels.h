@@ -5,23 +5,35 @@
 #include <string>
 #include <vector>
 
-#include "neural/backend.h"
+#include "backends/cpu/arithmetic.h"
+#include "backends/cpu/crew.h"
 #include "neural/graph.h"
+#include "neural/query.h"
 
-// Tensors here are "blocked": [block][row][lane]. A block is as many channels as two vectors
-// hold, the last one padded with zeros, and the rows run over every position of a pass.
 namespace salvo::cpu {
 
 // Winograd F(4x4, 3x3) covers a board with four tiles, each of 6x6 points.
 inline constexpr int kTiles = 4;
 inline constexpr int kPoints = 36;
 
+// The most rows that a dense layer encodes at once.
+inline constexpr size_t kChunkRows = 192;
+
 struct PackedLinear {
   const float* weights = nullptr;  // The layout depends on the kernel: see weight_packer.h.
   const float* biases = nullptr;
   size_t in_blocks = 0;
   size_t out_blocks = 0;
-  const float* filters = nullptr;  // A 3x3 kernel before its transform.
+  const Arithmetic* arithmetic = nullptr;
+  // If `weights` is derived for a precision, its source: fp32 panels, or untransformed filters.
+  const float* original = nullptr;
+};
+
+struct PackedNorm {
+  const float* gammas = nullptr;  // Null for none.
+  const float* betas = nullptr;
+  size_t channels = 0;
+  float epsilon = 0;
 };
 
 struct PackedLayer {
@@ -32,14 +44,31 @@ struct PackedLayer {
   PackedLinear squeeze;
   Activation squeeze_activation = Activation::kNone;
   PackedLinear excite;
+  PackedNorm norm;
 };
 
 struct Operands {
   size_t rows = 0;
+  size_t stride = 0;  // From block to block, in all three. Convolutions allow no gap.
   const float* input = nullptr;
   const float* residual = nullptr;  // Optional.
   float* output = nullptr;
+  bool whole_boards = false;
 };
+
+struct AttentionOperands {
+  size_t boards;
+  size_t heads;
+  size_t head_blocks;
+  const float* projections;
+  float* output;
+  size_t stride;      // Of both.
+  const float* bias;  // Optional.
+  size_t bias_stride;
+  const Arithmetic* fp32;
+};
+
+inline size_t RoomToAttend(size_t head_size) { return kSquares * (kSquares + head_size); }
 
 // Working memory of the convolutions.
 struct Scratch {
@@ -52,7 +81,7 @@ struct Scratch {
   // Whether this is one board with each patch's points together, to be multiplied by the filters.
   // Otherwise each point's patches lie together, as a matrix.
   bool compact = false;
-  float* excitation = nullptr;  // Three times the layer's channels, plus the hidden ones.
+  float* excitation = nullptr;  // For each board: three times the channels, plus the hidden ones.
 };
 
 // What a convolution hands to the next. A chain of them keeps its tensors transformed in `Scratch`.
@@ -64,20 +93,31 @@ struct Chaining {
 
 // The inner loops, compiled for one instruction set.
 struct Kernels {
+  const Arithmetic& arithmetic(Precision precision) const {
+    return *arithmetics[static_cast<size_t>(precision)];
+  }
+
   std::string instruction_set;
   size_t block;
+  Arithmetics arithmetics;
 
-  void (*transform_filters)(const PackedLinear&, float* matrices);
-  void (*convolve_input)(const PackedLayer&, std::span<const Query>, float* output);
-  void (*convolve)(const PackedLayer&, const Operands&, const Scratch&, Chaining);
-  void (*dense)(const PackedLayer&, const Operands&);
-  // One element of a linear operation's result. `input` is the position's first row in a tensor
-  // of `rows` rows.
-  float (*element)(const PackedLinear&, int kernel, const float* input, size_t rows,
+  // Writes one output block's panel for each point, `stride` apart.
+  void (*transform_filters)(const PackedLinear&, size_t block, float* panels, size_t stride);
+  void (*convolve_input)(const PackedLayer&, std::span<const Query>, float* output, const Team&);
+  void (*convolve)(const PackedLayer&, const Operands&, const Scratch&, Chaining, const Team&);
+  void (*dense)(const PackedLayer&, const Operands&, const Team&);
+  void (*attend)(const AttentionOperands&, const Team&);
+  void (*apply_gates)(const PackedLinear&, const Operands&);
+  // Of two rows.
+  float (*dot)(const float* a, size_t a_stride, const float* b, size_t b_stride, size_t blocks);
+  // One element of a linear operation's result. `input` is the position's first row.
+  float (*element)(const PackedLinear&, int kernel, const float* input, size_t stride,
                    Outputs::Place);
 };
 
-// The sets that this processor can run, best first.
+// The sets that this kind of processor may have, best first.
+std::vector<std::string> InstructionSetNames();
+// Those that this one can run, in the same order.
 std::vector<Kernels> AvailableKernels();
 
 }  // namespace salvo::cpu

@@ -2,180 +2,165 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 
 #include "neural/buffer_plan.h"
 #include "system/status_macros.h"
 
 namespace salvo::cpu {
+namespace {
 
-// One run over a few positions.
-class Program::Pass {
- public:
-  Pass(const Program& program, std::span<const Query> queries, std::span<Answer> answers,
-       float* workspace, bool compact)
-      : program_(program),
-        graph_(program.graph_),
-        block_(program.kernels_.block),
-        queries_(queries),
-        answers_(answers),
-        workspace_(workspace),
-        scratch_(PlaceScratch(compact)) {}
-
-  void Run(const std::stop_token& stop) const {
-    for (TensorId id = 0; id < graph_.size(); ++id) {
-      if (stop.stop_requested()) return;
-      std::visit([&](const auto& op) { Compute(op, id); }, graph_.nodes[id].operation);
-    }
-    ReadValues();
-  }
-
- private:
-  Scratch PlaceScratch(bool compact) const {
-    float* const start = workspace_ + program_.points_offset_;
-    float* const excitation = workspace_ + program_.excitation_offset_;
-    const size_t tiles = kTiles * block_;
-    const size_t slot = program_.SlotSize(queries_.size());
-    if (compact) return {start + kPoints * slot, start, kPoints * tiles, tiles, true, excitation};
-    // Each point's product replaces the point before it, which was just read and is still cached.
-    return {start + slot, start, tiles, slot, false, excitation};
-  }
-
-  void ReadValues() const {
-    const Outputs& outputs = graph_.outputs;
-    for (size_t position = 0; position < queries_.size(); ++position) {
-      std::array<float, 3> value{};
-      const size_t size = graph_.shape(outputs.value).channels;
-      for (size_t i = 0; i < size; ++i) value[i] = At(outputs.value, position, i);
-      answers_[position].SetValue({value.data(), size});
-      answers_[position].m = outputs.moves_left ? At(*outputs.moves_left, position, 0) : 0;
-    }
-  }
-
-  size_t Rows(TensorId id) const { return queries_.size() * graph_.shape(id).rows; }
-  float* Tensor(TensorId id) const { return workspace_ + program_.steps_[id].offset; }
-  float& At(TensorId id, size_t row, size_t channel) const {
-    return Tensor(id)[(channel & -block_) * Rows(id) + row * block_ + (channel & (block_ - 1))];
-  }
-
-  // The first layer reads the planes as they are.
-  void Compute(const op::Input& /*op*/, TensorId /*id*/) const {}
-
-  void Compute(const op::Flatten& /*op*/, TensorId id) const {
-    const TensorId input = graph_.nodes[id].inputs[0];
-    const size_t rows = graph_.shape(input).rows;
-    const size_t channels = graph_.shape(input).channels;
-    const size_t stride = Rows(id);
-    // Only boards are flattened, and their squares fill whole blocks.
-    for (size_t position = 0; position < queries_.size(); ++position) {
-      float* to = &At(id, position, 0);
-      for (size_t channel = 0; channel < channels; ++channel) {
-        const float* const from = &At(input, position * rows, channel);
-        for (size_t row = 0; row < rows; row += block_, to += stride * block_) {
-          for (size_t lane = 0; lane < block_; ++lane) to[lane] = from[(row + lane) * block_];
-        }
-      }
-    }
-  }
-
-  void Compute(const op::Layer& layer, TensorId id) const {
-    if (id == graph_.outputs.policy) return ComputeLogits(layer, id);
-    const Step& step = program_.steps_[id];
-    const std::vector<TensorId>& inputs = graph_.nodes[id].inputs;
-    if (ReadsPlanes(id)) return program_.kernels_.convolve_input(step.layer, queries_, Tensor(id));
-    const Operands operands{.rows = Rows(id),
-                            .input = Tensor(inputs[0]),
-                            .residual = inputs.size() > 1 ? Tensor(inputs[1]) : nullptr,
-                            .output = Tensor(id)};
-    if (layer.linear.kernel == 1) return program_.kernels_.dense(step.layer, operands);
-    program_.kernels_.convolve(step.layer, operands, scratch_, step.chaining);
-  }
-
-  // Of the policy head's thousands of outputs, only those of the legal moves are computed.
-  void ComputeLogits(const op::Layer& layer, TensorId id) const {
-    const TensorId input = graph_.nodes[id].inputs[0];
-    for (size_t position = 0; position < queries_.size(); ++position) {
-      const Query& query = queries_[position];
-      const float* const first_row = &At(input, position * graph_.shape(input).rows, 0);
-      for (int i = 0; i < query.move_count; ++i) {
-        answers_[position].logits[i] = program_.kernels_.element(
-            program_.steps_[id].layer.linear, layer.linear.kernel, first_row, Rows(input),
-            graph_.outputs.policy_places[query.policy_indices[i]]);
-      }
-    }
-  }
-
-  const Program& program_;
-  const FusedGraph& graph_;
-  size_t block_;
-  std::span<const Query> queries_;
-  std::span<Answer> answers_;
-  float* workspace_;
-  Scratch scratch_;
-};
-
-absl::StatusOr<Program> Program::Compile(Network network, const Kernels& kernels,
-                                         bool compact_only) {
-  ASSIGN_OR_RETURN(FusedGraph graph, Fuse(network.graph, network.parameters));
-  const FusedGraph::Node& policy = graph.nodes[graph.outputs.policy];
-  const auto* last = std::get_if<op::Layer>(&policy.operation);
-  if (!last || last->excitation || last->activation != Activation::kNone ||
-      policy.inputs.size() > 1) {
+absl::Status CheckRunnable(const FusedGraph& graph) {
+  const TensorId policy = graph.outputs.policy;
+  const auto* last = graph.At<op::Layer>(policy);
+  if (!graph.At<op::PairLogits>(policy) &&
+      (!last || last->excitation || last->norm || last->activation != Activation::kNone ||
+       graph.nodes[policy].inputs.size() > 1)) {
     return absl::UnimplementedError("the cpu backend needs a policy head that ends linearly");
   }
-  const std::vector<TensorId> readers = graph.Readers()[0];
-  const auto* first = std::get_if<op::Layer>(&graph.nodes[1].operation);
-  if (readers.size() > 1 || !first || first->linear.kernel != 3 || first->excitation) {
-    return absl::UnimplementedError(
-        "the cpu backend needs a network that starts with a convolution");
+  return absl::OkStatus();
+}
+
+double PeakRate(const Arithmetic& arithmetic) {
+  using Clock = std::chrono::steady_clock;
+  double best = 0;
+  for (const auto end = Clock::now() + std::chrono::milliseconds(200); Clock::now() < end;) {
+    const Clock::time_point start = Clock::now();
+    const auto count = static_cast<double>(arithmetic.spin(200'000));
+    best = std::max(best, count / std::chrono::duration<double>(Clock::now() - start).count());
   }
+  return best;
+}
+
+}  // namespace
+
+absl::StatusOr<Program> Program::Compile(Network network, const Kernels& kernels) {
+  ASSIGN_OR_RETURN(FusedGraph graph,
+                   Fuse(network.graph, network.parameters, static_cast<int>(kernels.block)));
+  RETURN_IF_ERROR(CheckRunnable(graph));
   Program program(std::move(graph), kernels);
-  Arena weights;
-  Arena filters;
-  program.PackWeights({network.parameters, kernels, weights, filters, compact_only});
-  ASSIGN_OR_RETURN(program.weights_, Pages::Reserve((weights.size + filters.size) * sizeof(float)));
-  filters = {program.weights_.as<float>() + weights.size};
-  weights = {program.weights_.as<float>()};
-  program.PackWeights({network.parameters, kernels, weights, filters, compact_only});
+  Arena fixed;
+  Arena originals;
+  program.PackWeights({network.parameters, kernels, fixed, originals});
+  ASSIGN_OR_RETURN(program.fixed_weights_, Pages::Reserve(fixed.size * sizeof(float)));
+  ASSIGN_OR_RETURN(program.original_weights_, Pages::Reserve(originals.size * sizeof(float)));
+  fixed = {program.fixed_weights_.as<float>()};
+  originals = {program.original_weights_.as<float>()};
+  program.PackWeights({network.parameters, kernels, fixed, originals});
   program.ChainConvolutions();
-  program.PlanWorkspace(compact_only);
+  program.PlanWorkspace();
   return program;
+}
+
+absl::Status Program::DeriveWeights(Precision precision) {
+  precision_ = precision;
+  compact_limit_ = 0;
+  derived_weights_ = {};
+  // Layers that share their weights go on sharing them.
+  std::map<const float*, std::pair<TensorId, size_t>> first_users;
+  size_t size = 0;
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    PackedLinear& linear = steps_[id].layer.linear;
+    if (!linear.original) continue;
+    const bool widens = precision == Precision::kInt8 && !TakesInt8(id);
+    linear.arithmetic = &kernels_.arithmetic(widens ? Precision::kInt16 : precision);
+    linear.weights = linear.original;
+    if (precision == Precision::kFp32 && !IsConvolution(id)) continue;
+    if (!first_users.try_emplace(linear.original, id, size).second) continue;
+    size += (IsConvolution(id) ? kPoints : 1) * linear.out_blocks *
+            linear.arithmetic->panel_size(linear.in_blocks);
+  }
+  ASSIGN_OR_RETURN(derived_weights_, Pages::Reserve(size * sizeof(float)));
+  std::vector<float> transformed;
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    PackedLinear& linear = steps_[id].layer.linear;
+    if (!first_users.contains(linear.original)) continue;
+    const auto [first, offset] = first_users.at(linear.original);
+    if (first == id) {
+      DeriveLayer(linear, IsConvolution(id), derived_weights_.as<float>() + offset, transformed);
+    } else {
+      linear = steps_[first].layer.linear;
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Program::DeriveLayer(PackedLinear& linear, bool convolution, float* weights,
+                          std::vector<float>& transformed) const {
+  const Arithmetic& arithmetic = *linear.arithmetic;
+  const size_t panel = arithmetic.panel_size(linear.in_blocks);
+  const size_t matrix = linear.out_blocks * panel;
+  const size_t plain_panel = kernels_.arithmetic(Precision::kFp32).panel_size(linear.in_blocks);
+  linear.weights = weights;
+  for (size_t block = 0; block < linear.out_blocks; ++block, weights += panel) {
+    if (!convolution) {
+      arithmetic.encode_panel(linear.original + block * plain_panel, linear.in_blocks, weights);
+    } else if (precision_ == Precision::kFp32) {
+      kernels_.transform_filters(linear, block, weights, matrix);
+    } else {
+      const size_t stride = plain_panel + kernels_.block;
+      transformed.resize(kPoints * stride);
+      kernels_.transform_filters(linear, block, transformed.data(), stride);
+      for (size_t point = 0; point < kPoints; ++point) {
+        arithmetic.encode_panel(&transformed[point * stride], linear.in_blocks,
+                                weights + point * matrix);
+      }
+    }
+  }
+}
+
+void Program::Settle() {
+  if (precision_ != Precision::kFp32) original_weights_ = {};
+}
+
+bool Program::IsMostlyDense() const {
+  double balance = 0;
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    balance += TakesInt8(id) ? MultiplyAdds(id) : -MultiplyAdds(id);
+  }
+  return balance > 0;
+}
+
+double Program::MeasureSecondsAtPeak() const {
+  std::map<const Arithmetic*, double> work;
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    const Arithmetic* const own = steps_[id].layer.linear.arithmetic;
+    work[own ? own : &kernels_.arithmetic(Precision::kFp32)] += MultiplyAdds(id);
+  }
+  double seconds = 0;
+  for (const auto& [arithmetic, count] : work) seconds += count / PeakRate(*arithmetic);
+  return seconds;
 }
 
 absl::StatusOr<Pages> Program::NewWorkspace() const {
   return Pages::Reserve(workspace_size_ * sizeof(float));
 }
 
-void Program::Run(std::span<const Query> queries, std::span<Answer> answers, const Pages& workspace,
-                  const std::stop_token& stop) const {
-  if (std::ssize(queries) > compact_limit_) {
-    return Pass(*this, queries, answers, workspace.as<float>(), /*compact=*/false).Run(stop);
-  }
-  for (size_t i = 0; i < queries.size(); ++i) {
-    Pass(*this, queries.subspan(i, 1), answers.subspan(i, 1), workspace.as<float>(),
-         /*compact=*/true)
-        .Run(stop);
-  }
-}
-
-// A pass over the transformed weights takes about as long for three positions as for one.
-int Program::MeasureCompactLimit(const Pages& workspace) const {
-  using Clock = std::chrono::steady_clock;
-  const Query query{};
-  Answer answer;
-  std::array<Clock::duration, 2> quickest{Clock::duration::max(), Clock::duration::max()};
-  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(20);
-  for (int round = 0; round < 2 || (round < 8 && Clock::now() < end); ++round) {
-    for (const bool compact : {false, true}) {
-      const Clock::time_point start = Clock::now();
-      Pass(*this, {&query, 1}, {&answer, 1}, workspace.as<float>(), compact).Run({});
-      quickest[compact] = std::min(quickest[compact], Clock::now() - start + Clock::duration(1));
-    }
-  }
-  return static_cast<int>(std::min<int64_t>(quickest[false] / quickest[true], 3));
-}
-
 Program::Program(FusedGraph graph, Kernels kernels)
     : graph_(std::move(graph)), kernels_(std::move(kernels)), steps_(graph_.size()) {}
+
+int Program::KernelOf(TensorId id) const {
+  const auto* layer = graph_.At<op::Layer>(id);
+  return layer ? layer->linear.kernel : 0;
+}
+
+bool Program::IsConvolution(TensorId id) const {
+  return KernelOf(id) == 3 && id != graph_.outputs.policy && !ConvolvesPlanes(id);
+}
+
+// Among the input planes, the clock would leave no steps for the pieces.
+bool Program::TakesInt8(TensorId id) const {
+  return KernelOf(id) == 1 && graph_.shape(id).rows > 1 && !graph_.At<op::Join>(InputOf(id));
+}
+
+// Those that are done, without the few of the first and last layers.
+double Program::MultiplyAdds(TensorId id) const {
+  const Shape shape = graph_.shape(id);
+  if (graph_.At<op::JoinedAttention>(id)) return 2.0 * kSquares * shape.size();
+  if (KernelOf(id) == 0 || id == graph_.outputs.policy || ConvolvesPlanes(id)) return 0;
+  const double rows = IsConvolution(id) ? kTiles * kPoints : shape.rows;
+  return rows * shape.channels * graph_.shape(InputOf(id)).channels;
+}
 
 size_t Program::Padded(size_t channels) const {
   return (channels + kernels_.block - 1) & -kernels_.block;
@@ -186,24 +171,30 @@ size_t Program::SlotSize(size_t positions) const {
   return (widest_convolution_ / kernels_.block * positions | 1) * kTiles * kernels_.block;
 }
 
-bool Program::IsConvolution(TensorId id) const {
-  if (id >= graph_.size() || id == graph_.outputs.policy || ReadsPlanes(id)) return false;
-  const auto* layer = std::get_if<op::Layer>(&graph_.nodes[id].operation);
-  return layer && layer->linear.kernel == 3;
+size_t Program::Stride(TensorId id, size_t positions) const {
+  const size_t rows = graph_.shape(id).rows * positions;
+  // Likewise a gap spreads the blocks, which a transformer reads side by side.
+  const size_t gap = ConvolvesPlanes(1) || rows % 8 != 0 ? 0 : (rows < kSquares ? 1 : 13);
+  return (rows + gap) * kernels_.block;
 }
 
 void Program::PackWeights(WeightPacker packer) {
   for (TensorId id = 0; id < graph_.size(); ++id) {
-    const auto* layer = std::get_if<op::Layer>(&graph_.nodes[id].operation);
-    if (!layer) continue;
-    const size_t inputs = graph_.shape(graph_.nodes[id].inputs[0]).channels;
+    PackedLayer& packed = steps_[id].layer;
     const size_t outputs = graph_.shape(id).channels;
-    if (id == graph_.outputs.policy) {
-      steps_[id].layer.linear = packer.PackByOutput(layer->linear, inputs, outputs);
-    } else if (ReadsPlanes(id)) {
-      steps_[id].layer = packer.PackInputLayer(*layer, outputs);
-    } else {
-      steps_[id].layer = packer.PackLayer(*layer, inputs, outputs);
+    if (const auto* gates = graph_.At<op::SquareGates>(id)) {
+      packed.linear = packer.PackGates(*gates, outputs);
+    } else if (const auto* pairs = graph_.At<op::PairLogits>(id)) {
+      packed.linear =
+          packer.PackByOutput({1, pairs->promotions, ""}, graph_.shape(InputOf(id)).channels, 4);
+    } else if (const auto* layer = graph_.At<op::Layer>(id)) {
+      const size_t inputs = graph_.shape(InputOf(id)).channels;
+      if (id == graph_.outputs.policy) {
+        packed.linear = packer.PackByOutput(layer->linear, inputs, outputs);
+      } else {
+        packed = ConvolvesPlanes(id) ? packer.PackInputLayer(*layer, outputs)
+                                     : packer.PackLayer(*layer, inputs, outputs);
+      }
     }
   }
 }
@@ -214,14 +205,14 @@ void Program::ChainConvolutions() {
     if (!IsConvolution(id)) continue;
     TensorId next = id + 1;
     while (next < graph_.size() && !IsConvolution(next)) ++next;
-    if (next == graph_.size() || graph_.nodes[next].inputs[0] != id) continue;
+    if (next == graph_.size() || InputOf(next) != id) continue;
     steps_[id].chaining.transform_output = true;
     steps_[id].chaining.store_output = readers[id].size() > 1;
     steps_[next].chaining.input_is_transformed = true;
   }
 }
 
-void Program::PlanWorkspace(bool compact_only) {
+void Program::PlanWorkspace() {
   size_t excitation_size = 0;
   for (TensorId id = 0; id < graph_.size(); ++id) {
     if (!IsConvolution(id)) continue;
@@ -231,16 +222,25 @@ void Program::PlanWorkspace(bool compact_only) {
     excitation_size =
         std::max(excitation_size, (3 * blocks + layer.squeeze.out_blocks) * kernels_.block);
   }
-  // A wide network's tensors overflow a core's own cache anyway.
-  if (widest_convolution_ >= 192 && !compact_only) pass_size_ *= 2;
+  // A wide tower's tensors overflow a core's own cache anyway.
+  if (widest_convolution_ >= 192) pass_size_ *= 2;
+  // A transformer uses each weight for 64 rows of a position, not 4.
+  if (IsMostlyDense()) pass_size_ /= 2;
 
   const std::vector<int> buffers = PlanBuffers(graph_);
-  std::vector<size_t> sizes(*std::max_element(buffers.begin(), buffers.end()) + 1);
+  std::vector<size_t> sizes(std::ranges::max(buffers) + 1);
+  size_t room = RoomToEncode(size_t{kTiles} * pass_size_, widest_convolution_);
   for (TensorId id = 0; id < graph_.size(); ++id) {
-    const Shape shape = graph_.shape(id);
+    const size_t rows = size_t{1} * graph_.shape(id).rows * pass_size_;
+    const size_t channels = Padded(graph_.shape(id).channels);
     sizes[buffers[id]] =
-        std::max(sizes[buffers[id]], Padded(shape.channels) * shape.rows * pass_size_);
+        std::max(sizes[buffers[id]], channels * (rows + (rows < kSquares ? 1 : 13)));
+    room = std::max(room, RoomToEncode(std::min(rows, kChunkRows), channels));
+    if (const auto* attention = graph_.At<op::JoinedAttention>(id)) {
+      room = std::max(room, RoomToAttend(attention->head_size));
+    }
   }
+  workspace_size_ = Padded(room);
   std::vector<size_t> offsets;
   for (const size_t size : sizes) {
     offsets.push_back(workspace_size_);
@@ -248,9 +248,8 @@ void Program::PlanWorkspace(bool compact_only) {
   }
   for (TensorId id = 0; id < graph_.size(); ++id) steps_[id].offset = offsets[buffers[id]];
   excitation_offset_ = workspace_size_;
-  points_offset_ = excitation_offset_ + excitation_size;
-  workspace_size_ =
-      points_offset_ + std::max((kPoints + 1) * SlotSize(pass_size_), kPoints * (2 * SlotSize(1)));
+  points_offset_ = excitation_offset_ + excitation_size * pass_size_;
+  workspace_size_ = points_offset_ + (2 * kPoints + 1) * SlotSize(pass_size_);
 }
 
 }  // namespace salvo::cpu

@@ -1,13 +1,16 @@
 #include "backends/cpu/scheduler.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace salvo::cpu {
 
-Scheduler::Scheduler(int cores, int max_share) : max_share_(max_share), idle_cores_(cores) {
-  std::iota(idle_cores_.begin(), idle_cores_.end(), 0);
-  for (int i = 1; i < cores; ++i) {
+Scheduler::Scheduler(const std::vector<float*>& rooms, int max_share, bool form_crews)
+    : max_share_(max_share), form_crews_(form_crews), cores_(rooms.size()) {
+  for (int core = 0; core < std::ssize(rooms); ++core) {
+    cores_[core].room = rooms[core];
+    idle_cores_.push_back(core);
+  }
+  for (size_t i = 1; i < rooms.size(); ++i) {
     helpers_.emplace_back([this](const std::stop_token& stop) { Help(stop); });
   }
 }
@@ -18,6 +21,7 @@ void Scheduler::Submit(Job& job, int size) {
   job.claimed = 0;
   job.finished = 0;
   unclaimed_.push_back(&job);
+  has_unclaimed_ = true;
   // One core is left for the submitter.
   if (size > 1 && idle_cores_.size() > 1) helper_needed_.notify_one();
 }
@@ -27,6 +31,8 @@ void Scheduler::Await(Job& job) {
   while (job.finished < job.size) {
     if (job.claimed < job.size && !idle_cores_.empty()) {
       WorkOn(job, lock);
+    } else if (unclaimed_.empty() && CanHelp()) {
+      JoinCrew(lock);
     } else {
       core_freed_.wait(lock);
     }
@@ -35,8 +41,13 @@ void Scheduler::Await(Job& job) {
 
 void Scheduler::Help(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  const auto can_help = [this] { return !unclaimed_.empty() && !idle_cores_.empty(); };
-  while (helper_needed_.wait(lock, stop, can_help)) WorkOn(*unclaimed_.front(), lock);
+  while (helper_needed_.wait(lock, stop, [this] { return CanHelp(); })) {
+    if (unclaimed_.empty()) {
+      JoinCrew(lock);
+    } else {
+      WorkOn(*unclaimed_.front(), lock);
+    }
+  }
 }
 
 void Scheduler::WorkOn(Job& job, std::unique_lock<std::mutex>& lock) {
@@ -45,16 +56,47 @@ void Scheduler::WorkOn(Job& job, std::unique_lock<std::mutex>& lock) {
   const int count = std::min(max_share_, (job.size - first + idle - 1) / idle);
   job.claimed += count;
   if (job.claimed == job.size) std::erase(unclaimed_, &job);
-  const int core = idle_cores_.back();
-  idle_cores_.pop_back();
-  if (!unclaimed_.empty() && !idle_cores_.empty()) helper_needed_.notify_one();
+  has_unclaimed_ = !unclaimed_.empty();
+  Core& leader = cores_[idle_cores_.back()];
+  if (form_crews_) leaders_.push_back(&leader);
+  leader.leading = true;
+  const int core = TakeCore();
 
   lock.unlock();
-  job.work(first, count, core);
+  job.work(first, count, core, leader.crew);
   lock.lock();
 
-  idle_cores_.push_back(core);
+  leader.leading = false;
+  std::erase(leaders_, &leader);
   job.finished += count;
+  ReturnCore(core);
+}
+
+// A whole item is the better use of a core, so any new job ends the help.
+void Scheduler::JoinCrew(std::unique_lock<std::mutex>& lock) {
+  Core& leader = *std::ranges::min(leaders_, {}, [](const Core* one) { return one->crew.size(); });
+  leader.crew.Join();
+  const int core = TakeCore();
+  lock.unlock();
+  leader.crew.Help(cores_[core].room, [&] { return !leader.leading || has_unclaimed_; });
+  lock.lock();
+  leader.crew.Leave();
+  ReturnCore(core);
+}
+
+bool Scheduler::CanHelp() const {
+  return !idle_cores_.empty() && (!unclaimed_.empty() || !leaders_.empty());
+}
+
+int Scheduler::TakeCore() {
+  const int core = idle_cores_.back();
+  idle_cores_.pop_back();
+  if (CanHelp()) helper_needed_.notify_one();
+  return core;
+}
+
+void Scheduler::ReturnCore(int core) {
+  idle_cores_.push_back(core);
   core_freed_.notify_all();
 }
 

@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "backends/cpu/crew.h"
+
 namespace salvo::cpu {
 
 // Spreads jobs of several items over a fixed number of cores. A thread that awaits a job works on
@@ -14,27 +16,42 @@ class Scheduler {
  public:
   struct Job {
     // Does `count` items from `first`. No two calls with one `core`, of any jobs, overlap.
-    std::function<void(int first, int count, int core)> work;
+    std::function<void(int first, int count, int core, Crew& crew)> work;
     int size = 0;
     int claimed = 0;
     int finished = 0;
   };
 
-  // No call of `work` gets more than `max_share` items.
-  Scheduler(int cores, int max_share);
+  // Each core has a room, for Crew::Help. No call of `work` gets more than `max_share` items. With
+  // `form_crews`, cores that find no item to claim help those that have.
+  Scheduler(const std::vector<float*>& rooms, int max_share, bool form_crews);
 
   void Submit(Job& job, int size);
   void Await(Job& job);
 
  private:
+  struct Core {
+    float* room = nullptr;
+    Crew crew;
+    std::atomic<bool> leading = false;
+  };
+
   void Help(const std::stop_token& stop);
   void WorkOn(Job& job, std::unique_lock<std::mutex>& lock);
+  void JoinCrew(std::unique_lock<std::mutex>& lock);
+  bool CanHelp() const;
+  int TakeCore();
+  void ReturnCore(int core);
 
   const int max_share_;
+  const bool form_crews_;
+  std::vector<Core> cores_;
+  std::atomic<bool> has_unclaimed_ = false;
   std::mutex mutex_;
   std::condition_variable_any helper_needed_;
   std::condition_variable core_freed_;
   std::vector<int> idle_cores_;
+  std::vector<Core*> leaders_;
   std::vector<Job*> unclaimed_;  // Jobs with items that nobody has started, oldest first.
   std::vector<std::jthread> helpers_;
 };

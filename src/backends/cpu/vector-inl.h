@@ -8,9 +8,7 @@
 
 #include <hwy/highway.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/arithmetic.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace salvo::cpu::HWY_NAMESPACE {
@@ -18,12 +16,20 @@ namespace salvo::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr hn::ScalableTag<float> kFloats;
+inline constexpr hn::ScalableTag<int32_t> kInts;
 using Vec = hn::Vec<hn::ScalableTag<float>>;
+using IntVec = hn::Vec<hn::ScalableTag<int32_t>>;
 
 inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr size_t kBlock = 2 * kLanes;
 inline constexpr size_t kCacheLine = 16;  // In floats.
 inline constexpr size_t kRegisters = HWY_ARCH_X86 && HWY_TARGET != HWY_AVX3 ? 16 : 32;
+// Instrumenting unrolled loops takes minutes, and finds nothing more.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool kSanitized = true;
+#else
+inline constexpr bool kSanitized = false;
+#endif
 
 // An unrolled loop whose index is a constant.
 template <size_t... kIndices, typename Body>
@@ -45,64 +51,13 @@ HWY_INLINE Vec Splat(float value) { return hn::Set(kFloats, value); }
 
 HWY_INLINE void Prefetch(const float* address) { __builtin_prefetch(address, 0, 2); }
 
-// The bounds keep the result, and its square, finite and normal.
-HWY_INLINE Vec BoundedExp(Vec x) {
-  return hn::Exp(kFloats, hn::Min(hn::Max(x, Splat(-40)), Splat(40)));
-}
+HWY_INLINE IntVec Ints(int32_t value) { return hn::Set(kInts, value); }
+HWY_INLINE IntVec AsInts(Vec bits) { return hn::BitCast(kInts, bits); }
+HWY_INLINE Vec AsFloats(IntVec bits) { return hn::BitCast(kFloats, bits); }
+HWY_INLINE float SumOf(Vec lanes) { return hn::GetLane(hn::SumOfLanes(kFloats, lanes)); }
 
-HWY_INLINE Vec Sigmoid(Vec x) { return Splat(1) / (Splat(1) + BoundedExp(hn::Neg(x))); }
-
-template <Activation kFunction>
-HWY_INLINE Vec Activate(Vec x) {
-  if constexpr (kFunction == Activation::kRelu) {
-    return hn::Max(Splat(0), x);
-  } else if constexpr (kFunction == Activation::kMish) {
-    // tanh(ln(1 + e)) = n / (n + 2) with n = e * (e + 2).
-    const Vec e = BoundedExp(x);
-    const Vec n = e * (e + Splat(2));
-    return x * (n / (n + Splat(2)));
-  } else {
-    return x;
-  }
-}
-
-// One block's finishing touches: output = activation(input * scale + shift + residual).
-struct Epilogue {
-  Activation activation = Activation::kNone;
-  const float* shift = nullptr;
-  const float* scale = nullptr;     // Optional.
-  const float* residual = nullptr;  // Optional.
-};
-
-template <Activation kFunction>
-void FinishWith(const Epilogue& epilogue, const float* input, size_t rows, float* output) {
-  const float* const residual = epilogue.residual;
-  Vec scale[2];
-  Vec shift[2];
-  for (size_t half = 0; half < 2; ++half) {
-    scale[half] = epilogue.scale ? Load(epilogue.scale + half * kLanes) : Splat(1);
-    shift[half] = Load(epilogue.shift + half * kLanes);
-  }
-  for (size_t row = 0; row < rows; ++row) {
-    for (size_t half = 0; half < 2; ++half) {
-      const size_t at = row * kBlock + half * kLanes;
-      Vec x = hn::MulAdd(Load(input + at), scale[half], shift[half]);
-      if (residual) x += Load(residual + at);
-      Store(Activate<kFunction>(x), output + at);
-    }
-  }
-}
-
-inline void Finish(const Epilogue& epilogue, const float* input, size_t rows, float* output) {
-  switch (epilogue.activation) {
-    case Activation::kNone:
-      return FinishWith<Activation::kNone>(epilogue, input, rows, output);
-    case Activation::kRelu:
-      return FinishWith<Activation::kRelu>(epilogue, input, rows, output);
-    case Activation::kMish:
-      return FinishWith<Activation::kMish>(epilogue, input, rows, output);
-  }
-}
+// Adding this rounds a small number to an integer, and leaves that in the low bits.
+inline constexpr float kRoundingShift = 0x1.8p23f;
 
 }  // namespace salvo::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -20,29 +20,28 @@ struct Arena {
 // runs from each matrix into the next. Each parameter is freed once it is packed.
 class WeightPacker {
  public:
-  WeightPacker(Parameters& parameters, const Kernels& kernels, Arena& weights, Arena& filters,
-               bool compact_only)
-      : parameters_(parameters),
-        kernels_(kernels),
-        weights_(weights),
-        filters_(filters),
-        compact_only_(compact_only) {}
+  // `originals` takes the weights that a precision derives its own from.
+  WeightPacker(Parameters& parameters, const Kernels& kernels, Arena& weights, Arena& originals)
+      : parameters_(parameters), kernels_(kernels), weights_(weights), originals_(originals) {}
 
-  // Weights become [Winograd point, for a 3x3 kernel][out block][input channel][lane]. A 3x3
-  // kernel also keeps its filters, as [out vector][input channel][tap][lane].
+  // Weights become panels, and 3x3 filters [out vector][input channel][tap][lane]. Layers with the
+  // same weights share them.
   PackedLayer PackLayer(const op::Layer& layer, size_t inputs, size_t outputs);
   // Weights become [out block][plane][tap, in reverse][lane]. A plane of the history also takes in
   // the weights of all that are older, since only its changes will be counted.
   PackedLayer PackInputLayer(const op::Layer& layer, size_t outputs);
-  // Weights become [output channel][tap][input channel], for Kernels::element.
+  // Weights become [output channel][tap][input channel], for Kernels::element. Biases are optional.
   PackedLinear PackByOutput(const op::Linear& linear, size_t inputs, size_t outputs);
+  // Scales and shifts become weights and biases, each as [block][square][lane].
+  PackedLinear PackGates(const op::SquareGates& gates, size_t channels);
 
  private:
   // The outputs are in `groups` equal parts, each padded to whole blocks.
-  PackedLinear PackMatrix(const op::Linear& linear, size_t inputs, size_t outputs,
+  PackedLinear PackMatrix(const op::Linear& linear, size_t inputs, size_t outputs, Arena& arena,
                           size_t groups = 1);
   PackedLinear PackFilters(const op::Linear& linear, size_t inputs, size_t outputs);
-  const float* PackBiases(const op::Linear& linear, size_t outputs, size_t groups = 1);
+  // Zeros if the name is empty.
+  const float* PackVector(const std::string& name, size_t outputs, size_t groups = 1);
   size_t Blocks(size_t channels) const { return (channels + kernels_.block - 1) / kernels_.block; }
   size_t Padded(size_t channels) const { return Blocks(channels) * kernels_.block; }
   std::vector<float> Take(const std::string& name);
@@ -50,8 +49,8 @@ class WeightPacker {
   Parameters& parameters_;
   const Kernels& kernels_;
   Arena& weights_;
-  Arena& filters_;
-  bool compact_only_;
+  Arena& originals_;
+  std::map<std::string, PackedLinear> packed_;
 };
 
 }  // namespace salvo::cpu

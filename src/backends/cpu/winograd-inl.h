@@ -5,6 +5,7 @@
 #define SALVO_CPU_WINOGRAD_INL_H
 #endif
 
+#include "backends/cpu/kernels.h"
 #include "backends/cpu/vector-inl.h"
 #include "backends/winograd.h"
 
@@ -42,22 +43,19 @@ HWY_INLINE FilterLine FilterLineAt(const float* filter) {
   return {file(filter), file(filter + kLanes), file(filter + 2 * kLanes)};
 }
 
-// Writes a matrix for each point.
-inline void TransformFilters(const PackedLinear& linear, float* matrices) {
+inline void TransformFilters(const PackedLinear& linear, size_t block, float* panels,
+                             size_t stride) {
   const size_t inputs = linear.in_blocks * kBlock;
-  const size_t matrix = linear.out_blocks * inputs * kBlock;
-  for (size_t block = 0; block < linear.out_blocks; ++block) {
-    // A line at a time, because the matrices lie a power of two apart and would evict each other.
-    Repeat<6>([&](auto index) HWY_ATTR {
-      for (size_t i = 0; i < 2 * inputs; ++i) {
-        const size_t filter = (2 * block + i % 2) * inputs + i / 2;
-        const FilterLine line = FilterLineAt<index>(linear.filters + filter * kFilterSize);
-        float* const weights = matrices + 6 * index * matrix + block * inputs * kBlock + i * kLanes;
-        Repeat<6>([&](auto point)
-                      HWY_ATTR { Store(FilterAt<point>(line), weights + point * matrix); });
-      }
-    });
-  }
+  // A line at a time, because the panels may lie a power of two apart and would evict each other.
+  Repeat<6>([&](auto index) HWY_ATTR {
+    for (size_t i = 0; i < 2 * inputs; ++i) {
+      const size_t filter = (2 * block + i % 2) * inputs + i / 2;
+      const FilterLine line = FilterLineAt<index>(linear.original + filter * kFilterSize);
+      float* const weights = panels + 6 * index * stride + i * kLanes;
+      Repeat<6>([&](auto point)
+                    HWY_ATTR { Store(FilterAt<point>(line), weights + point * stride); });
+    }
+  });
 }
 
 // The four inner points of a tile, which do not depend on its first and last squares.

@@ -92,7 +92,7 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(Network network, const Sett
   constexpr int kSmallestShrunkBatch = 8;
   ASSIGN_OR_RETURN(const DeviceInfo device, DescribeDevice(settings.gpu));
   RETURN_IF_ERROR(Check(cudaSetDevice(settings.gpu), "selecting the GPU"));
-  ASSIGN_OR_RETURN(const FusedGraph graph, Fuse(network.graph, network.parameters));
+  ASSIGN_OR_RETURN(const FusedGraph graph, Fuse(network.graph, network.parameters, kHeadMultiple));
   for (Settings attempt = settings;; attempt.max_batch /= 2) {
     auto backend = std::make_unique<CudaBackend>(network.traits, settings.gpu);
     absl::Status status = backend->Start(graph, network.parameters, attempt, device);

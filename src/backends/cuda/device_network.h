@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/cuda/convolver.h"
+#include "backends/cuda/transformer_kernels.h"
 #include "neural/fusion.h"
 
 namespace salvo::cuda {
@@ -23,18 +24,41 @@ struct DeviceNetwork {
     int outputs = 0;
     std::optional<int> filters;     // The convolver's, for a 3x3 kernel.
     const void* weights = nullptr;  // Otherwise.
-    const float* biases = nullptr;
+    const float* biases = nullptr;  // Null if the product is all that there is to do.
     Activation activation = Activation::kNone;
     std::optional<ExciteArguments> excitation;  // With its weights and biases only.
+    std::optional<NormArguments> norm;          // Without its epilogue and rows.
+  };
+
+  // The arguments of these lack the tensors.
+  struct Rearrangement {
+    int first = 0;
+    std::optional<int> second;  // Unless it is constant.
+    int output = 0;
+    RearrangeArguments arguments{};
+  };
+
+  struct Gates {
+    int input = 0;
+    int output = 0;
+    GateArguments arguments{};
+  };
+
+  struct Attention {
+    int input = 0;
+    std::optional<int> pair_biases;
+    int output = 0;
+    AttentionArguments arguments{};
   };
 
   struct Head {
     int input = 0;
-    HeadLayer layer{};  // Without its input.
+    std::optional<int> keys = std::nullopt;
+    HeadLayer layer{};  // Without its inputs.
   };
 
   int planes = 0;
-  std::vector<Layer> layers;
+  std::vector<std::variant<Layer, Rearrangement, Gates, Attention>> steps;
   Head policy;
   Head value;
   std::optional<Head> moves_left;

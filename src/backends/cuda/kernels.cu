@@ -2,6 +2,7 @@
 
 #include "backends/cuda/kernels.h"
 #include "backends/cuda/numbers.cuh"
+#include "neural/graph.h"
 
 namespace salvo::cuda {
 namespace {
@@ -46,9 +47,7 @@ __global__ void __launch_bounds__(kThreads, 1) FinishKernel(FinishArguments argu
   const Epilogue& epilogue = arguments.epilogue;
   const int at = 8 * (blockIdx.x * kThreads + threadIdx.x);
   if (at >= arguments.size) return;
-  Eight x = Load(static_cast<const T*>(epilogue.output) + at);
-  x += Load(epilogue.biases + at % epilogue.channels);
-  FinishAndStore<T>(x, epilogue.activation, epilogue.residual, epilogue.output, at);
+  Store(Finished<T>(epilogue, at, at % epilogue.channels), static_cast<T*>(epilogue.output) + at);
 }
 
 struct MeanArguments {
@@ -135,6 +134,23 @@ __device__ __forceinline__ float HeadOutput(const HeadLayer& layer, int output, 
 }
 
 template <typename T>
+__device__ __forceinline__ float PairLogit(const HeadLayer& layer, int output, int square) {
+  const int depth = layer.depth;
+  const int piece = op::PairLogits::PieceOf(output);
+  const auto* const promotions = static_cast<const T*>(layer.weights);
+  const T* const query =
+      static_cast<const T*>(layer.input) + (blockIdx.x * kSquares + square) * depth;
+  const T* const key = static_cast<const T*>(layer.keys) +
+                       (blockIdx.x * kSquares + op::PairLogits::TargetOf(output)) * depth;
+  float sum = layer.pair_scale * LaneDot(query, key, depth);
+  if (piece >= 0) {
+    sum += LaneDot(promotions + piece * depth, key, depth) +
+           LaneDot(promotions + op::PairLogits::kPieces * depth, key, depth);
+  }
+  return WarpSum(sum);
+}
+
+template <typename T>
 __global__ void __launch_bounds__(kThreads, 1) HeadsKernel(HeadArguments arguments) {
   const Query& query = arguments.queries[blockIdx.x];
   Answer& answer = arguments.answers[blockIdx.x];
@@ -143,7 +159,9 @@ __global__ void __launch_bounds__(kThreads, 1) HeadsKernel(HeadArguments argumen
   const int warp = blockIdx.y * kWarps + threadIdx.x / kWarp;
   for (int move = warp, moves = query.move_count; move < moves; move += warps) {
     const int place = arguments.policy_places[query.policy_indices[move]];
-    const float logit = HeadOutput<T>(arguments.policy, place / kSquares, place % kSquares);
+    const float logit = arguments.policy.keys
+                            ? PairLogit<T>(arguments.policy, place / kSquares, place % kSquares)
+                            : HeadOutput<T>(arguments.policy, place / kSquares, place % kSquares);
     if (writes) answer.logits[move] = logit;
   }
   // The last warps have the fewest moves.
@@ -163,8 +181,6 @@ __global__ void __launch_bounds__(kThreads, 1) HeadsKernel(HeadArguments argumen
     }
   }
 }
-
-int Groups(int items, int per_group) { return (items + per_group - 1) / per_group; }
 
 }  // namespace
 

@@ -58,6 +58,9 @@ struct HeadLayer {
   bool convolution;
   int outputs;
   Activation activation;
+  // For op::PairLogits. The input then holds the queries, and the weights are the promotions'.
+  const void* keys;
+  float pair_scale;
 };
 
 // Computes the value, the moves left, and the logits of the legal moves only.

@@ -16,6 +16,7 @@ absl::StatusOr<Lane> Lane::Create(const DeviceNetwork& network, Convolver& convo
                                half ? UsesTensorCores(settings, device) : settings.tf32));
   Lane lane(network, convolver, std::move(stream), std::move(multiplier));
   lane.captures_ = settings.graph_capture;
+  lane.has_mma_ = half && UsesTensorCores(settings, device) && device.capability >= 75;
 
   const size_t positions = settings.max_batch;
   const size_t bytes_each = positions * (half ? 2 : 4);
@@ -57,20 +58,49 @@ absl::Status Lane::ReplayLayers(int boards) {
 }
 
 absl::Status Lane::EnqueueLayers(int boards) {
-  for (const DeviceNetwork::Layer& layer : network_->layers)
-    RETURN_IF_ERROR(EnqueueLayer(layer, boards));
+  for (const auto& step : network_->steps) {
+    RETURN_IF_ERROR(std::visit([&](const auto& kind) { return EnqueueStep(kind, boards); }, step));
+  }
   return absl::OkStatus();
 }
 
-absl::Status Lane::EnqueueLayer(const DeviceNetwork::Layer& layer, int boards) {
-  const void* const input = buffers_[layer.input].get();
-  const Epilogue epilogue{layer.biases, layer.residual ? buffers_[*layer.residual].get() : nullptr,
-                          layer.activation, buffers_[layer.output].get(), layer.outputs};
+absl::Status Lane::EnqueueStep(const DeviceNetwork::Rearrangement& step, int boards) const {
+  RearrangeArguments arguments = step.arguments;
+  arguments.first.data = Buffer(step.first);
+  if (step.second) arguments.second.data = Buffer(step.second);
+  arguments.output = Buffer(step.output);
+  return Check(Rearrange(queue(), boards, arguments), "launching");
+}
+
+absl::Status Lane::EnqueueStep(const DeviceNetwork::Gates& step, int boards) const {
+  GateArguments arguments = step.arguments;
+  arguments.input = Buffer(step.input);
+  arguments.output = Buffer(step.output);
+  return Check(ApplyGates(queue(), boards, arguments), "launching");
+}
+
+absl::Status Lane::EnqueueStep(const DeviceNetwork::Attention& step, int boards) const {
+  AttentionArguments arguments = step.arguments;
+  arguments.projections = Buffer(step.input);
+  arguments.pair_biases = Buffer(step.pair_biases);
+  arguments.output = Buffer(step.output);
+  return Check(Attend(queue(), boards, has_mma_, arguments), "launching");
+}
+
+absl::Status Lane::EnqueueStep(const DeviceNetwork::Layer& layer, int boards) {
+  const void* const input = Buffer(layer.input);
+  const Epilogue epilogue{layer.biases, Buffer(layer.residual), layer.activation,
+                          Buffer(layer.output), layer.outputs};
   if (!layer.filters) {
     const int rows = boards * layer.rows;
     RETURN_IF_ERROR(multiplier_.Enqueue(input, layer.weights, epilogue.output, rows, layer.inputs,
                                         layer.outputs));
-    return Check(FinishInPlace(queue(), rows, epilogue), "launching");
+    if (!layer.biases) return absl::OkStatus();
+    if (!layer.norm) return Check(FinishInPlace(queue(), rows, epilogue), "launching");
+    NormArguments norm = *layer.norm;
+    norm.epilogue = epilogue;
+    norm.rows = rows;
+    return Check(FinishAndNormalise(queue(), norm), "launching");
   }
   if (!layer.excitation)
     return convolver_->Enqueue(stream(),
@@ -90,7 +120,8 @@ absl::Status Lane::EnqueueLayer(const DeviceNetwork::Layer& layer, int boards) {
 
 HeadLayer Lane::Placed(const DeviceNetwork::Head& head) const {
   HeadLayer layer = head.layer;
-  layer.input = buffers_[head.input].get();
+  layer.input = Buffer(head.input);
+  layer.keys = Buffer(head.keys);
   return layer;
 }
 

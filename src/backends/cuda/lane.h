@@ -33,7 +33,11 @@ class Lane {
   Queue queue() const { return {stream(), convolver_->half()}; }
   absl::Status ReplayLayers(int boards);
   absl::Status EnqueueLayers(int boards);
-  absl::Status EnqueueLayer(const DeviceNetwork::Layer& layer, int boards);
+  absl::Status EnqueueStep(const DeviceNetwork::Layer& layer, int boards);
+  absl::Status EnqueueStep(const DeviceNetwork::Rearrangement& step, int boards) const;
+  absl::Status EnqueueStep(const DeviceNetwork::Gates& step, int boards) const;
+  absl::Status EnqueueStep(const DeviceNetwork::Attention& step, int boards) const;
+  void* Buffer(std::optional<int> index) const { return index ? buffers_[*index].get() : nullptr; }
   HeadLayer Placed(const DeviceNetwork::Head& head) const;
 
   const DeviceNetwork* network_;
@@ -45,6 +49,7 @@ class Lane {
   DeviceMemory queries_;
   DeviceMemory answers_;
   bool captures_ = false;
+  bool has_mma_ = false;
   std::map<int, Replay> replays_;  // By boards.
 };
 

@@ -49,7 +49,7 @@ if has_kernels
   checks = get_option('werror') ? ['-Werror=all-warnings', '-Xptxas=-warn-spills,-warn-lmem-usage,-Werror'] : []
   kernels = []
   # Meson's own CUDA support would not rebuild a kernel when one of its headers changes.
-  foreach name : ['kernels', 'mma_convolution', 'primitive_probe']
+  foreach name : ['kernels', 'mma_convolution', 'primitive_probe', 'transformer_kernels']
     kernels += custom_target(
       input: name + '.cu',
       output: name + '.o',

@@ -4,13 +4,15 @@
 
 #include <cmath>
 
+#include "backends/cuda/kernels.h"
 #include "backends/cuda/primitives.cuh"
-#include "neural/activation.h"
 
 // Tensors are stored as float or __half, and computed on in float, eight channels at a time.
 namespace salvo::cuda {
 
 inline constexpr int kWarp = 32;
+
+inline int Groups(int items, int per_group) { return (items + per_group - 1) / per_group; }
 
 struct Eight {
   __device__ float& operator[](int index) { return values[index]; }
@@ -66,12 +68,32 @@ __device__ __forceinline__ void operator+=(Eight& x, const Eight& y) {
   for (int i = 0; i < 8; ++i) x[i] += y[i];
 }
 
+// Only the activations of a tower, to keep the convolutions short.
 __device__ __forceinline__ float Activate(Activation function, float x) {
   if (function == Activation::kRelu) return x < 0 ? 0 : x;
   if (function != Activation::kMish || x > 20) return x;
   // tanh(ln(1 + e)) = n / (n + 2) with n = e * (e + 2).
   const float e = expf(x);
   return x * (e * (e + 2) / (e * (e + 2) + 2));
+}
+
+__device__ __forceinline__ float ActivateAny(Activation function, float x) {
+  if (function <= Activation::kMish) return Activate(function, x);
+  if (function == Activation::kSquaredRelu) return x < 0 ? 0 : x * x;
+  if (function == Activation::kTanh) return tanhf(x);
+  if (function == Activation::kSelu) return kSeluScale * (x > 0 ? x : kSeluAlpha * (expf(x) - 1));
+  return (function == Activation::kSwish ? x : 1) / (1 + expf(-x));
+}
+
+// The epilogue's result for the sums that its output holds.
+template <typename T>
+__device__ __forceinline__ Eight Finished(const Epilogue& epilogue, int at, int channel) {
+  Eight x = Load(static_cast<const T*>(epilogue.output) + at);
+  x += Load(epilogue.biases + channel);
+  if (epilogue.residual) x += Load(static_cast<const T*>(epilogue.residual) + at);
+#pragma unroll
+  for (int i = 0; i < 8; ++i) x[i] = ActivateAny(epilogue.activation, x[i]);
+  return x;
 }
 
 // Adds the residual at the same place, if there is one, activates and stores.

@@ -1,0 +1,167 @@
+#if defined(SALVO_CPU_ENCODING_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SALVO_CPU_ENCODING_INL_H
+#undef SALVO_CPU_ENCODING_INL_H
+#else
+#define SALVO_CPU_ENCODING_INL_H
+#endif
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/vector-inl.h"
+
+// Packs fp32 into the words of a narrower format. A word takes the same lane of consecutive
+// vectors, which needs no shuffling, so an encoded block is one vector of words. Integers are
+// scaled for each row and each output channel as they come: nothing is calibrated, and no sum can
+// overflow.
+HWY_BEFORE_NAMESPACE();
+namespace salvo::cpu::HWY_NAMESPACE {
+
+template <Precision kPrecision>
+inline constexpr size_t kPerWord = kPrecision == Precision::kInt8 ? 4 : 2;
+
+template <Precision kPrecision>
+size_t EncodedBlocks(size_t blocks) {
+  return (2 * blocks + kPerWord<kPrecision> - 1) / kPerWord<kPrecision>;
+}
+
+// Vectors of int16 are scaled to this length. By Cauchy and Schwarz, their product fits in 31 bits.
+inline constexpr float kInt16Length = 32000;
+// Keeps scales finite for a row or channel of zeros.
+inline constexpr float kTiny = 1e-24f;
+
+// `part(i)` gives the numbers for place i of the words. Integers are x * scale + zero, rounded.
+template <Precision kPrecision>
+HWY_INLINE Vec Words(const auto& part, Vec scale, float zero) {
+  constexpr int kBits = 32 / kPerWord<kPrecision>;
+  IntVec words = Ints(0);
+  Repeat<kPerWord<kPrecision>>([&](auto index) HWY_ATTR {
+    IntVec bits = kPrecision == Precision::kBf16
+                      ? hn::ShiftRight<16>(AsInts(part(index)) + Ints(0x8000))
+                      : AsInts(hn::MulAdd(part(index), scale, Splat(kRoundingShift + zero)));
+    if (index + 1 < kPerWord<kPrecision>) bits = hn::And(bits, Ints((1 << kBits) - 1));
+    words = hn::Or(words, hn::ShiftLeft<kBits* decltype(index)::value>(bits));
+  });
+  return AsFloats(words);
+}
+
+// The words are followed by each output's step and, for int8, the sum of its weights.
+template <Precision kPrecision>
+size_t PanelSize(size_t in_blocks) {
+  return (EncodedBlocks<kPrecision>(in_blocks) * kLanes + 2) * kBlock;
+}
+
+template <Precision kPrecision>
+void EncodePanel(const float* panel, size_t in_blocks, float* encoded) {
+  const size_t inputs = in_blocks * kBlock;
+  const size_t words = EncodedBlocks<kPrecision>(in_blocks) * kLanes;
+  for (size_t half = 0; half < 2; ++half, panel += kLanes, encoded += kLanes) {
+    Vec squares = Splat(kTiny);
+    Vec largest = Splat(kTiny);
+    Vec sum = Splat(0);
+    for (size_t in = 0; in < inputs; ++in) {
+      const Vec weight = Load(panel + in * kBlock);
+      squares = hn::MulAdd(weight, weight, squares);
+      largest = hn::Max(largest, hn::Abs(weight));
+    }
+    const Vec step = kPrecision == Precision::kInt8 ? largest / Splat(127)
+                                                    : hn::Sqrt(squares) / Splat(kInt16Length);
+    const Vec scale = Splat(1) / step;
+    for (size_t word = 0; word < words; ++word) {
+      const auto part = [&](size_t index) HWY_ATTR {
+        const size_t in = (word / kLanes * kPerWord<kPrecision> + index) * kLanes + word % kLanes;
+        const Vec weight = in < inputs ? Load(panel + in * kBlock) : Splat(0);
+        sum += hn::MulAdd(weight, scale, Splat(kRoundingShift)) - Splat(kRoundingShift);
+        return weight;
+      };
+      Store(Words<kPrecision>(part, scale, 0), encoded + word * kBlock);
+    }
+    Store(step, encoded + words * kBlock);
+    Store(sum * step, encoded + (words + 1) * kBlock);
+  }
+}
+
+// An encoded number n stands for n * step + offset, where offset = -zero * step.
+struct RowScale {
+  float step = 1;
+  float zero = 0;
+};
+
+HWY_INLINE RowScale ScaleByLength(const Rows& rows, const float* x, size_t count) {
+  Vec squares[4] = {Splat(kTiny), Splat(0), Splat(0), Splat(0)};
+  for (size_t block = 0; block < rows.blocks; ++block, x += rows.stride) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 2 * count; ++i) {
+      squares[i % 4] = hn::MulAdd(Load(x + i * kLanes), Load(x + i * kLanes), squares[i % 4]);
+    }
+  }
+  const float sum = SumOf((squares[0] + squares[1]) + (squares[2] + squares[3]));
+  return {std::sqrt(sum) * (1 / kInt16Length), 0};
+}
+
+// Leaves one number spare at each end, for the rounding of `zero`.
+HWY_INLINE RowScale ScaleByRange(const Rows& rows, const float* x, float lowest) {
+  Vec low = Splat(0);
+  Vec high = Splat(kTiny);
+  for (size_t block = 0; block < rows.blocks; ++block, x += rows.stride) {
+    low = hn::Min(low, hn::Min(Load(x), Load(x + kLanes)));
+    high = hn::Max(high, hn::Max(Load(x), Load(x + kLanes)));
+  }
+  const float min = hn::GetLane(hn::MinOfLanes(kFloats, low));
+  const float step = (hn::GetLane(hn::MaxOfLanes(kFloats, high)) - min) * (1.0f / 253);
+  return {step, (kRoundingShift - min / step) - kRoundingShift + 1 + lowest};
+}
+
+template <Precision kPrecision, size_t kTogether>
+Rows EncodeRowsTogether(const Rows& rows, float lowest, float* room) {
+  const size_t blocks = EncodedBlocks<kPrecision>(rows.blocks);
+  const size_t stride = kGroupRows * kLanes;
+  float* const scales = room + (rows.count + kGroupRows - 1) / kGroupRows * blocks * stride;
+  // In two passes, so that the long wait for one row's scale overlaps the others'.
+  for (size_t row = 0; kPrecision != Precision::kBf16 && row < rows.count; row += kTogether) {
+    const float* const x = rows.data + row * kBlock;
+    const RowScale scale = kPrecision == Precision::kInt8 ? ScaleByRange(rows, x, lowest)
+                                                          : ScaleByLength(rows, x, kTogether);
+    for (size_t i = row; i < row + kTogether; ++i) {
+      scales[2 * i] = scale.step;
+      scales[2 * i + 1] = scale.zero;
+    }
+  }
+  for (size_t row = 0; row < rows.count; row += kTogether) {
+    const Vec scale = Splat(kPrecision == Precision::kBf16 ? 1 : 1 / scales[2 * row]);
+    const float zero = kPrecision == Precision::kInt8 ? scales[2 * row + 1] : 0;
+    if (kPrecision == Precision::kInt8) scales[2 * row + 1] *= -scales[2 * row];
+    const float* x = rows.data + row * kBlock;
+    float* const words = room + PlaceOfRow(row, blocks) * kLanes;
+    const size_t length = rows.stride;
+    for (size_t block = 0, whole = rows.blocks / 2; block < blocks; ++block) {
+      // A last block without a partner is repeated, and meets weights of zero.
+      const size_t partner = block < whole ? length : 0;
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kTogether; ++i) {
+        const auto part = [&](size_t index) HWY_ATTR {
+          return Load(x + i * kBlock + index / 2 * partner + index % 2 * kLanes);
+        };
+        Store(Words<kPrecision>(part, scale, zero), words + block * stride + i * kLanes);
+      }
+      x += kPerWord<kPrecision> / 2 * length;
+    }
+  }
+  return {room, stride, rows.count, blocks, scales};
+}
+
+template <typename Format>
+Rows EncodeRows(const Rows& rows, bool whole_boards, float* room) {
+  constexpr Precision kPrecision = Format::kPrecision;
+  if constexpr (kPrecision == Precision::kInt8) {
+    return EncodeRowsTogether<kPrecision, 1>(rows, Format::kLowestInput, room);
+  } else {
+    return whole_boards ? EncodeRowsTogether<kPrecision, 4>(rows, 0, room)
+                        : EncodeRowsTogether<kPrecision, 1>(rows, 0, room);
+  }
+}
+
+}  // namespace salvo::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "lczero/network_file.h"
+#include "neural/network.h"
+
+namespace salvo {
+
+// The graph of a file's body and heads. Adds neutral values for tensors that the file leaves out.
+absl::StatusOr<Graph> BuildGraph(lczero::NetworkFile& file, const HeadChoice& heads);
+
+}  // namespace salvo
