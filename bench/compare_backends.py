@@ -140,6 +140,7 @@ def main() -> None:
     parser.add_argument("--lc0", action="append", required=True, type=Path, help="may be repeated")
     parser.add_argument("--salvo", default=Path(__file__).parent / "../build/salvo", type=Path)
     parser.add_argument("--salvo-opts", default="", help="backend options, such as isa=avx2")
+    parser.add_argument("--lc0-backends", nargs="+", default=("blas", "eigen", "onednn"))
     parser.add_argument("--precisions", nargs="+", default=("auto", "fp32"))
     parser.add_argument("--avx2", action="store_true", help="holds both sides' products to AVX2")
     parser.add_argument("--best-only", action="store_true", help="leaves out batch 1")
@@ -153,7 +154,9 @@ def main() -> None:
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
 
+    backends = set(args.lc0_backends)
     if args.avx2:
+        backends.discard("eigen")  # Its instruction set is fixed when lc0 is compiled.
         os.environ.update(AVX2_ONLY)
     options = ",".join(filter(None, [args.salvo_opts, "isa=avx2" if args.avx2 else ""]))
 
@@ -172,7 +175,7 @@ def main() -> None:
             for mode in args.precisions
         ]
         theirs = survey(
-            [setup for size in sizes for setup in lc0_setups(args.lc0, size)],
+            [s for size in sizes for s in lc0_setups(args.lc0, size) if s.backend in backends],
             network,
             args.seconds / 2,
         )

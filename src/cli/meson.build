@@ -4,5 +4,6 @@ sources = files(
   'describenet.cc',
   'selftest.cc',
   'subcommands.cc',
+  'suite.cc',
   'uci.cc',
 )

@@ -24,7 +24,7 @@ bool Evaluator::Request::Contains(uint64_t cache_key) const {
 
 int Evaluator::Request::Add(const chess::Game& game, std::span<const chess::Move> moves) {
   const int index = size();
-  keys_.push_back(CacheKey(game));
+  keys_.push_back(evaluator_.CacheKey(game));
   WriteQuery(game, moves, evaluator_.traits().network.input, evaluator_.options_.history_fill,
              batch_->queries()[index]);
   results_[index].move_count = static_cast<uint8_t>(moves.size());
@@ -57,13 +57,17 @@ std::vector<float> Evaluator::Request::ExactPriors(int index) const {
   return priors;
 }
 
-uint64_t Evaluator::CacheKey(const chess::Game& game) {
+uint64_t Evaluator::CacheKey(const chess::Game& game) const {
   const chess::Position& position = game.position();
   // Networks heed the clock more as the fifty-move rule comes near.
   const uint64_t clock = position.halfmove_clock();
   const uint64_t coarse_clock = clock < 80 ? clock / 16 : clock;
   const uint64_t repeated = IsRepetitionForNetwork(game, game.length()) ? 1 : 0;
-  return position.key() ^ chess::Mix(coarse_clock << 8 | repeated << 7 | position.en_passant());
+  uint64_t history = chess::Mix(coarse_clock << 8 | repeated << 7 | position.en_passant());
+  for (int back = 1; back <= std::min(options_.cache_history_length, game.length()); ++back) {
+    history = chess::Mix(history ^ game.ply(game.length() - back).position.key());
+  }
+  return position.key() ^ history;
 }
 
 absl::StatusOr<std::span<Evaluator::Request>> Evaluator::Requests(int count, int capacity) {

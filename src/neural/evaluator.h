@@ -17,6 +17,7 @@ struct EvaluatorOptions {
 
   float policy_temperature = 1.359f;
   HistoryFill history_fill = HistoryFill::kFenOnly;
+  int cache_history_length = 0;
 };
 
 // Positions in, priors and values out: all that the search knows of networks.
@@ -52,8 +53,9 @@ class Evaluator {
 
   const BackendTraits& traits() const { return backend_.traits(); }
 
-  // Positions share an entry whatever their history, but for repetition and a coarse clock.
-  static uint64_t CacheKey(const chess::Game& game);
+  // Positions share an entry whatever their history, but for repetition and a coarse clock, and
+  // as many earlier plies as the options ask for.
+  uint64_t CacheKey(const chess::Game& game) const;
   const Cache& cache() const { return cache_; }
 
   // Empty requests for one search. They are kept for the next, as a device's buffers are dear.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "system/machine.h"
 #include "system/status_macros.h"
 
@@ -12,15 +13,22 @@ size_t MemoryBudget(int ram_limit_mb) {
   constexpr size_t kSmallest = size_t{16} << 20;
   static const size_t available = AvailableMemoryBytes();
   if (ram_limit_mb == 0) return available / 2;
-  return std::max(kSmallest, std::min(static_cast<size_t>(ram_limit_mb) << 20, available));
+  const size_t limit =
+      std::max(kSmallest, std::min(static_cast<size_t>(ram_limit_mb) << 20, available));
+  // Left for the program itself, so that with a small network the whole process keeps the limit.
+  return limit - std::min(size_t{24} << 20, limit / 2);
 }
 
 }  // namespace
 
 absl::Status Engine::Configure(const EngineOptions& options) {
-  EndSearch();
+  StopSearch();
+  if (options.syzygy_path != options_.syzygy_path) OpenTablebases(options.syzygy_path);
   // Values from another network, or another way of asking it, must not be mixed with new ones.
-  if (options.evaluator != options_.evaluator) evaluator_.reset();
+  if (options.evaluator != options_.evaluator) {
+    EndSearch();
+    evaluator_.reset();
+  }
   options_ = options;
   absl::Status status;
   if (options.backend != loaded_ && options.backend != attempted_) {
@@ -31,7 +39,7 @@ absl::Status Engine::Configure(const EngineOptions& options) {
   if (!evaluator_ && backend_) {
     evaluator_ = std::make_unique<Evaluator>(*backend_, cache_, options.evaluator);
     cache_.Clear();
-    store_.reset();
+    ForgetGraph();
   }
   status.Update(Allocate());
   return status;
@@ -45,17 +53,39 @@ void Engine::NewGame() {
 
 void Engine::ForgetGraph() {
   EndSearch();
-  store_.reset();
+  if (store_) janitor_ = std::jthread([store = std::move(store_)]() mutable { store.reset(); });
+}
+
+void Engine::StopSearch() {
+  if (!search_) return;
+  search_->Stop();
+  search_->Wait();
+}
+
+void Engine::OpenTablebases(const std::string& folders) {
+  ForgetGraph();
+  tablebases_.reset();
+  if (folders.empty()) return;
+  const chess::Tablebases::Inventory& found = tablebases_.emplace(folders).inventory();
+  for (const std::string& fault : found.faults) notify_("Syzygy: " + fault);
+  notify_(absl::StrCat("Syzygy: using ", found.wdl_files, " WDL and ", found.dtz_files,
+                       " DTZ files, for up to ", found.most_pieces, " pieces"));
+  if (found.dtz_files < found.wdl_files) {
+    notify_("Syzygy: without its DTZ file, a won ending may run into the fifty-move rule");
+  }
 }
 
 void Engine::Go(const chess::Game& game, const Limits& limits, SearchListener& listener) {
   EndSearch();
   if (!evaluator_ || !Allocate().ok()) return listener.OnBestMove({}, {});
+  const Search::Resources resources{*store_, *evaluator_, random_,
+                                    tablebases_ ? &*tablebases_ : nullptr};
   search_ = std::make_unique<Supervisor>(game, limits, options_.search, options_.backend.threads,
-                                         *store_, *evaluator_, listener);
+                                         resources, listener);
 }
 
 absl::Status Engine::SwitchBackend(const BackendRequest& request, const Notifier& notify) {
+  EndSearch();
   ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, loader_(request, notify));
   evaluator_.reset();
   backend_ = std::move(backend);
@@ -65,11 +95,13 @@ absl::Status Engine::SwitchBackend(const BackendRequest& request, const Notifier
 
 absl::Status Engine::Allocate() {
   const size_t budget = MemoryBudget(options_.ram_limit_mb);
-  const size_t slots = std::min<size_t>(options_.cache_entries, budget / 2 / Cache::kSlotBytes);
+  const size_t slots = std::min<size_t>(options_.cache_entries, budget / 4 / Cache::kSlotBytes);
   if (slots != cache_.slots()) {
+    EndSearch();
     ASSIGN_OR_RETURN(cache_, Cache::Create(slots));
   }
   if (const size_t bytes = budget - slots * Cache::kSlotBytes; !store_ || bytes != graph_bytes_) {
+    ForgetGraph();
     ASSIGN_OR_RETURN(store_, NodeStore::Create(bytes));
     graph_bytes_ = bytes;
   }

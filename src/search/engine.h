@@ -13,6 +13,7 @@ struct EngineOptions {
   BackendRequest backend;
   EvaluatorOptions evaluator;
   SearchOptions search;
+  std::string syzygy_path;
   int cache_entries = 2'000'000;
   int ram_limit_mb = 0;  // For the graph and the cache together; 0 for half the memory.
 };
@@ -23,7 +24,7 @@ class Engine {
   Engine(BackendLoader loader, Notifier notify)
       : loader_(std::move(loader)), notify_(std::move(notify)) {}
 
-  // Ends any search, then loads and resizes whatever the options have changed. After an error the
+  // Stops any search, then loads and resizes whatever the options have changed. After an error the
   // engine plays on with the backend that it had, or else with `trivial`. The same request is not
   // tried again before NewGame or Retry.
   absl::Status Configure(const EngineOptions& options);
@@ -41,9 +42,12 @@ class Engine {
   Supervisor* search() { return search_.get(); }
   bool searching() const { return search_ && !search_->answered(); }
   // Returns once any search has given its move.
-  void EndSearch() { search_.reset(); }
+  void StopSearch();
 
  private:
+  // Also waits for its last batches.
+  void EndSearch() { search_.reset(); }
+  void OpenTablebases(const std::string& folders);
   absl::Status SwitchBackend(const BackendRequest& request, const Notifier& notify);
   absl::Status Allocate();
 
@@ -58,6 +62,9 @@ class Engine {
   std::unique_ptr<Evaluator> evaluator_;
   size_t graph_bytes_ = 0;
   std::unique_ptr<NodeStore> store_;
+  std::jthread janitor_;  // Frees a forgotten graph.
+  std::optional<chess::Tablebases> tablebases_;
+  std::mt19937 random_{std::random_device()()};
   std::unique_ptr<Supervisor> search_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "chess/mate.h"
+
 namespace salvo {
 namespace {
 
@@ -12,14 +14,14 @@ constexpr uint64_t kTranspositionLead = 3;
 }  // namespace
 
 Minibatch::Minibatch(const Root& root, const SearchOptions& options, NodeStore& store,
-                     NodeStore::Allocator& allocator, const Cache& cache,
+                     NodeStore::Allocator& allocator, const Evaluator& evaluator,
                      Evaluator::Request& request)
     : root_(root),
       store_(store),
       allocator_(allocator),
-      cache_(cache),
+      evaluator_(evaluator),
       request_(request),
-      selector_(options, store, allocator),
+      selector_(root, options, store, allocator),
       line_(root.game) {}
 
 int Minibatch::Gather(const Quota& quota) {
@@ -38,8 +40,7 @@ int Minibatch::Gather(const Quota& quota) {
 }
 
 void Minibatch::Descend(LockedNode node, const Summary& summary, int visits, int arrival) {
-  const Selector::Result split =
-      selector_.Split(*node, summary, visits, arrival == kNoStep ? &root_ : nullptr);
+  const Selector::Result split = selector_.Split(*node, summary, visits, depth());
   const int first_step = static_cast<int>(steps_.size());
   const std::span<Edge> edges = store_.EdgesOf(*node);
   for (const auto [index, share] : split.shares) {
@@ -93,10 +94,15 @@ void Minibatch::Arrive(int step) {
     return Enter(std::move(node), visits, step);
   }
 
-  cache_.Prefetch(Evaluator::CacheKey(line_));
+  store_.PrefetchIndex(key);
+  evaluator_.cache().Prefetch(evaluator_.CacheKey(line_));
   const chess::LegalMoves legal(line_.position());
   if (const Proof end = Proof::Of(chess::EndingOf(line_.position(), legal.size())); end.known()) {
     return Complete(step, visits, Summary::Proven(end), depth());
+  }
+  if (const Proof by_table = root_.Probe(line_.position()); by_table.known()) {
+    ++tally_.tablebase_hits;
+    return Complete(step, visits, Summary::Proven(by_table), depth());
   }
   LockedNode node = store_.LockOrCreate(key, allocator_);
   if (!node || node->state == Node::State::kEvaluating) {
@@ -109,7 +115,8 @@ void Minibatch::Arrive(int step) {
     return Complete(step, visits, {node->network_value, {}, 0}, depth());
   }
   steps_[step].child = node.id;
-  if (node->evaluated()) return Enter(std::move(node), visits, step);
+  if (node->evaluated() || ProveMateInOne(*node, moves))
+    return Enter(std::move(node), visits, step);
   Evaluate(std::move(node), moves, step);
 }
 
@@ -128,9 +135,9 @@ void Minibatch::Evaluate(LockedNode node, std::span<const chess::Move> moves, in
   store_.MarkVisited(*node);
   const int others = steps_[step].started - 1;
   Evaluation cached;
-  if (cache_.Find(Evaluator::CacheKey(line_), static_cast<int>(moves.size()), cached)) {
-    Install(*node, moves, cached);
-    Complete(step, 1, {cached.value, {}, 1}, depth());
+  if (evaluator_.cache().Find(evaluator_.CacheKey(line_), static_cast<int>(moves.size()), cached)) {
+    Install(*node, line_.position(), moves, cached);
+    Complete(step, 1, {node->network_value, {}, 1}, depth());
     if (others > 0) Enter(std::move(node), others, step);
     return;
   }
@@ -140,23 +147,36 @@ void Minibatch::Evaluate(LockedNode node, std::span<const chess::Move> moves, in
   collisions_ += others;
 }
 
+// Spares an evaluation, and a wait for the mate's prior to come up.
+bool Minibatch::ProveMateInOne(Node& node, std::span<const chess::Move> moves) {
+  const chess::Move mate = chess::FindMateInOne(line_.position(), moves);
+  if (mate.is_null() || !store_.AddEdge(node, mate, Prior{}, allocator_)) return false;
+  RecordVisits(store_.EdgesOf(node), 0, 1, Summary::Proven(Proof::Of(chess::Ending::kCheckmate)));
+  node.network_value = store_.EdgesOf(node)[0].value;
+  node.move_count = static_cast<uint8_t>(moves.size());
+  node.window_next = Node::kWindow;
+  node.state = Node::State::kReady;
+  return true;
+}
+
 void Minibatch::Refill(NodeId id, int visits, int arrival) {
   const chess::LegalMoves legal(line_.position());
   const std::span<const chess::Move> moves = Searchable(legal);
   Evaluation cached;
-  if (!cache_.Find(Evaluator::CacheKey(line_), static_cast<int>(moves.size()), cached)) {
+  if (!evaluator_.cache().Find(evaluator_.CacheKey(line_), static_cast<int>(moves.size()),
+                               cached)) {
     AddLeaf(id, moves, kNoStep);
     collisions_ += visits;
     return;
   }
   LockedNode node = store_.Lock(id);
-  Install(*node, moves, cached);
+  Install(*node, line_.position(), moves, cached);
   Enter(std::move(node), visits, arrival);
 }
 
 void Minibatch::AddLeaf(NodeId id, std::span<const chess::Move> moves, int arrival) {
   request_.Add(line_, moves);
-  leaves_.push_back({id, arrival, depth(), moves_.size()});
+  leaves_.push_back({id, arrival, depth(), moves_.size(), line_.position()});
   moves_.insert(moves_.end(), moves.begin(), moves.end());
 }
 
@@ -182,11 +202,11 @@ void Minibatch::Prefetch(int size) {
     line_.Play(fork->next_unopened);
     const chess::LegalMoves legal(line_.position());
     const std::span<const chess::Move> moves = Searchable(legal);
-    const uint64_t key = Evaluator::CacheKey(line_);
+    const uint64_t key = evaluator_.CacheKey(line_);
     Evaluation cached;
     if (chess::EndingOf(line_.position(), legal.size()) == chess::Ending::kNone &&
         !root_.EndsInRepetition(line_) && !request_.Contains(key) &&
-        !cache_.Find(key, static_cast<int>(moves.size()), cached)) {
+        !evaluator_.cache().Find(key, static_cast<int>(moves.size()), cached)) {
       request_.Add(line_, moves);
     }
     while (depth() > 0) line_.Undo();
@@ -199,9 +219,9 @@ void Minibatch::PlayLineTo(int step) {
   line_.Play(steps_[step].move);
 }
 
-void Minibatch::Install(Node& node, std::span<const chess::Move> moves,
-                        const Evaluation& evaluation) {
-  if (!node.evaluated()) node.network_value = evaluation.value;
+void Minibatch::Install(Node& node, const chess::Position& position,
+                        std::span<const chess::Move> moves, const Evaluation& evaluation) {
+  if (!node.evaluated()) node.network_value = root_.ValueOf(position, evaluation.value);
   node.move_count = evaluation.move_count;
   node.FillWindow(moves, evaluation, store_.EdgesOf(node));
   node.state = Node::State::kReady;
@@ -233,8 +253,9 @@ Minibatch::Tally Minibatch::Finish(bool evaluated) {
       continue;
     }
     const Evaluation& result = request_.result(i);
-    Install(*node, {&moves_[leaf.first_move], result.move_count}, result);
-    if (leaf.arrival != kNoStep) Complete(leaf.arrival, 1, {result.value, {}, 1}, leaf.depth);
+    Install(*node, leaf.position, {&moves_[leaf.first_move], result.move_count}, result);
+    if (leaf.arrival != kNoStep)
+      Complete(leaf.arrival, 1, {node->network_value, {}, 1}, leaf.depth);
   }
   for (auto fork = forks_.rbegin(); fork != forks_.rend(); ++fork) BackUp(*fork);
   tally_.evaluations = evaluated ? request_.size() : 0;

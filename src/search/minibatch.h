@@ -23,12 +23,14 @@ class Minibatch {
   struct Tally {
     int visits = 0;
     int evaluations = 0;
+    int tablebase_hits = 0;
     int64_t depth_sum = 0;
     int max_depth = 0;
   };
 
   Minibatch(const Root& root, const SearchOptions& options, NodeStore& store,
-            NodeStore::Allocator& allocator, const Cache& cache, Evaluator::Request& request);
+            NodeStore::Allocator& allocator, const Evaluator& evaluator,
+            Evaluator::Request& request);
 
   // Returns how many visits it placed. BackUp or Cancel must follow.
   int Gather(const Quota& quota);
@@ -70,6 +72,7 @@ class Minibatch {
     int arrival;  // kNoStep for a refill.
     int depth;
     size_t first_move;  // In moves_.
+    chess::Position position;
   };
 
   void Descend(LockedNode node, const Summary& summary, int visits, int arrival);
@@ -77,13 +80,15 @@ class Minibatch {
   void Arrive(int step);
   void Enter(LockedNode node, int visits, int step);
   void Evaluate(LockedNode node, std::span<const chess::Move> moves, int step);
+  bool ProveMateInOne(Node& node, std::span<const chess::Move> moves);
   void Refill(NodeId id, int visits, int arrival);
   void AddLeaf(NodeId id, std::span<const chess::Move> moves, int arrival);
   void Complete(int step, int visits, const Summary& result, int depth);
   void Prefetch(int size);
   void PlayLineTo(int step);
 
-  void Install(Node& node, std::span<const chess::Move> moves, const Evaluation& evaluation);
+  void Install(Node& node, const chess::Position& position, std::span<const chess::Move> moves,
+               const Evaluation& evaluation);
   void BackUp(const Fork& fork);
   Tally Finish(bool evaluated);
 
@@ -93,7 +98,7 @@ class Minibatch {
   const Root& root_;
   NodeStore& store_;
   NodeStore::Allocator& allocator_;
-  const Cache& cache_;
+  const Evaluator& evaluator_;
   Evaluator::Request& request_;
   Selector selector_;
 

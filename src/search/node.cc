@@ -1,29 +1,46 @@
 #include "search/node.h"
 
 #include <algorithm>
-
+#include <cstring>
+#include <utility>
 namespace salvo {
 
 void Node::FillWindow(std::span<const chess::Move> moves, const Evaluation& evaluation,
                       std::span<const Edge> opened) {
-  // A rank is a move's prior, then its index: the smaller the likelier. They are sorted in without
-  // branches, which would be mispredicted.
-  constexpr uint32_t kNoMove = 0xffff;
-  std::array<uint32_t, kWindow> best;
-  best.fill(kNoMove);
-  for (uint32_t i = 0; i < moves.size(); ++i) {
-    if (!opened.empty() && std::ranges::find(opened, moves[i], &Edge::move) != opened.end())
-      continue;
-    uint32_t rank = static_cast<uint32_t>(evaluation.priors[i]) << 8 | i;
-    for (uint32_t& kept : best) {
-      const uint32_t smaller = std::min(kept, rank);
-      rank = std::max(kept, rank);
-      kept = smaller;
-    }
+  // A rank is a move's prior, then its index: the smaller the likelier. Each round finds the
+  // smallest above the last, in vectors and without branches, which would be mispredicted.
+  using Ranks = int16_t __attribute__((vector_size(16)));
+  constexpr int16_t kNoMove = INT16_MAX;
+  constexpr size_t kWidth = sizeof(Ranks) / sizeof(int16_t);
+  const auto smaller = [](Ranks a, Ranks b) { return a < b ? a : b; };
+  std::array<Ranks, (kMaxMoves + 1) / kWidth> ranks;
+  const size_t vectors = (moves.size() + kWidth - 1) / kWidth;
+  Ranks indices{0, 1, 2, 3, 4, 5, 6, 7};
+  for (size_t i = 0; i < vectors; ++i, indices += kWidth) {
+    uint8_t __attribute__((vector_size(kWidth))) priors{};
+    // The last vector would overrun the array by a byte.
+    std::memcpy(&priors, &evaluation.priors[i * kWidth],
+                i + 1 < ranks.size() ? kWidth : kWidth - 1);
+    const Ranks keyed = (__builtin_convertvector(priors, Ranks) - 128) * 256 + indices;
+    ranks[i] = indices < static_cast<int16_t>(moves.size()) ? keyed : kNoMove + Ranks{};
   }
-  for (int i = 0; i < kWindow && best[i] != kNoMove; ++i) {
-    window_moves[i] = moves[best[i] & 0xff];
-    window_priors[i] = static_cast<Prior>(best[i] >> 8);
+  for (const Edge& edge : opened) {
+    const size_t index = std::ranges::find(moves, edge.move) - moves.begin();
+    if (index < moves.size()) ranks[index / kWidth][index % kWidth] = kNoMove;
+  }
+  Ranks least = kNoMove + Ranks{};
+  for (int slot = 0; slot < kWindow; ++slot) {
+    const Ranks taken = std::exchange(least, kNoMove + Ranks{});
+    for (size_t i = 0; i < vectors; ++i) {
+      ranks[i] = ranks[i] == taken ? kNoMove + Ranks{} : ranks[i];
+      least = smaller(least, ranks[i]);
+    }
+    least = smaller(least, __builtin_shufflevector(least, least, 4, 5, 6, 7, 0, 1, 2, 3));
+    least = smaller(least, __builtin_shufflevector(least, least, 2, 3, 0, 1, 6, 7, 4, 5));
+    least = smaller(least, __builtin_shufflevector(least, least, 1, 0, 3, 2, 5, 4, 7, 6));
+    if (least[0] == kNoMove) break;
+    window_moves[slot] = moves[least[0] & 0xff];
+    window_priors[slot] = evaluation.priors[least[0] & 0xff];
   }
   window_next = 0;
 }

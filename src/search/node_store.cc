@@ -9,7 +9,7 @@ namespace salvo {
 namespace {
 
 constexpr int kShardBits = 10;
-constexpr size_t kIndexBytesPerNode = 10;
+constexpr size_t kIndexBytesPerNode = 14;  // At its emptiest, with what malloc loses.
 constexpr uint32_t kNodeChunk = 256;
 constexpr uint32_t kEdgeChunk = 1024;
 
@@ -69,6 +69,12 @@ LockedNode NodeStore::LockIfKey(NodeId hint, uint64_t key) {
   return node;
 }
 
+void NodeStore::PrefetchIndex(uint64_t key) {
+  Shard& shard = ShardOf(key);
+  const std::lock_guard lock(shard.lock);
+  shard.ids.prefetch(key);
+}
+
 LockedNode NodeStore::LockOrCreate(uint64_t key, Allocator& allocator) {
   if (allocator.spare_ == kNoNode) allocator.spare_ = TakeNode(allocator);
   if (allocator.spare_ == kNoNode) return {};
@@ -89,10 +95,11 @@ LockedNode NodeStore::LockOrCreate(uint64_t key, Allocator& allocator) {
   }
 }
 
-bool NodeStore::AddEdge(Node& node, chess::Move move, Prior prior, Allocator& allocator) {
+bool NodeStore::AddEdge(Node& node, chess::Move move, Prior prior, Allocator& allocator,
+                        bool for_root) {
   const uint32_t count = node.edge_count;
   if (count == 0 || count == kBlockSizes[SizeClassFor(count)]) {
-    const uint32_t block = TakeBlock(SizeClassFor(count + 1), allocator);
+    const uint32_t block = TakeBlock(SizeClassFor(count + 1), for_root, allocator);
     if (block == 0) return false;
     std::ranges::copy(EdgesOf(node), edges() + block);
     FreeBlock(node, allocator);
@@ -111,11 +118,16 @@ size_t NodeStore::bytes_used() const {
 
 NodeStore::Shard& NodeStore::ShardOf(uint64_t key) { return shards_[key >> (64 - kShardBits)]; }
 
+// Nodes stop growing an eighth short of the limit. Leaves are recycled first while their parents'
+// edges stay, so the edges go on growing for a while.
 NodeId NodeStore::TakeNode(Allocator& allocator) {
+  if (NodeId& free = allocator.free_nodes_; free != kNoNode) {
+    return std::exchange(free, nodes()[free].edges);
+  }
   if (allocator.next_node_ == allocator.end_node_) {
-    if (bytes_used() >= max_bytes_ || node_count_.load(std::memory_order_relaxed) >=
-                                          wanted_size_.load(std::memory_order_relaxed)) {
-      if (const NodeId id = RecycleOldNode(allocator); id != kNoNode) return id;
+    if (full() || node_count_.load(std::memory_order_relaxed) >=
+                      wanted_size_.load(std::memory_order_relaxed)) {
+      if (const NodeId id = RecycleOldNode(allocator); id != kNoNode || full()) return id;
     }
     const NodeId first = Claim(node_count_, kNodeChunk, Capacity<Node>(max_bytes_));
     if (first == kNoNode) return RecycleOldNode(allocator);
@@ -173,25 +185,54 @@ void NodeStore::CountNewNodes(uint32_t count) {
   }
 }
 
-// Free blocks are linked through their first edge's child.
-uint32_t NodeStore::TakeBlock(int size_class, Allocator& allocator) {
-  if (uint32_t& free = allocator.free_blocks_[size_class]; free != 0) {
-    return std::exchange(free, edges()[free].child);
-  }
+uint32_t NodeStore::TakeBlock(int size_class, bool for_root, Allocator& allocator) {
+  if (const uint32_t block = TakeFreeBlock(size_class, /*may_split=*/false, allocator))
+    return block;
   const uint32_t size = kBlockSizes[size_class];
-  if (allocator.end_edge_ - allocator.next_edge_ < size) {
-    const uint32_t first = Claim(edge_count_, kEdgeChunk, Capacity<Edge>(max_bytes_));
-    if (first == 0) return 0;
-    allocator.next_edge_ = first;
-    allocator.end_edge_ = first + kEdgeChunk;
+  if (allocator.end_edge_ - allocator.next_edge_ < size &&
+      (for_root || bytes_used() < max_bytes_)) {
+    if (const uint32_t first = Claim(edge_count_, kEdgeChunk, Capacity<Edge>(max_bytes_))) {
+      allocator.next_edge_ = first;
+      allocator.end_edge_ = first + kEdgeChunk;
+    }
   }
-  return std::exchange(allocator.next_edge_, allocator.next_edge_ + size);
+  if (allocator.end_edge_ - allocator.next_edge_ >= size) {
+    return std::exchange(allocator.next_edge_, allocator.next_edge_ + size);
+  }
+  // At the limit, old nodes make way. The wider a block, the rarer the node that has one.
+  for (uint32_t attempt = 0; attempt < 16 * size; ++attempt) {
+    if (const uint32_t block = TakeFreeBlock(size_class, /*may_split=*/true, allocator))
+      return block;
+    const NodeId id = RecycleOldNode(allocator);
+    if (id == kNoNode) break;
+    nodes()[id].edges = std::exchange(allocator.free_nodes_, id);
+  }
+  return 0;
+}
+
+// Free blocks are linked through their first edge's child.
+uint32_t NodeStore::TakeFreeBlock(int size_class, bool may_split, Allocator& allocator) const {
+  for (int source = size_class; source < (may_split ? Allocator::kSizeClasses : size_class + 1);
+       ++source) {
+    uint32_t& free = allocator.free_blocks_[source];
+    if (free == 0) continue;
+    const uint32_t block = std::exchange(free, edges()[free].child);
+    for (uint32_t used = kBlockSizes[size_class]; used < kBlockSizes[source];) {
+      const int piece = SizeClassFor(kBlockSizes[source] - used + 1) - 1;
+      AddFreeBlock(block + used, piece, allocator);
+      used += kBlockSizes[piece];
+    }
+    return block;
+  }
+  return 0;
+}
+
+void NodeStore::AddFreeBlock(uint32_t block, int size_class, Allocator& allocator) const {
+  edges()[block].child = std::exchange(allocator.free_blocks_[size_class], block);
 }
 
 void NodeStore::FreeBlock(const Node& node, Allocator& allocator) const {
-  if (node.edge_count == 0) return;
-  uint32_t& free = allocator.free_blocks_[SizeClassFor(node.edge_count)];
-  edges()[node.edges].child = std::exchange(free, node.edges);
+  if (node.edge_count > 0) AddFreeBlock(node.edges, SizeClassFor(node.edge_count), allocator);
 }
 
 }  // namespace salvo

@@ -36,6 +36,7 @@ class NodeStore {
     static constexpr int kSizeClasses = 16;
 
     NodeId spare_ = kNoNode;
+    NodeId free_nodes_ = kNoNode;  // Linked through `edges`.
     NodeId next_node_ = kNoNode;
     NodeId end_node_ = kNoNode;
     uint32_t next_edge_ = 0;
@@ -67,16 +68,21 @@ class NodeStore {
   std::span<Edge> EdgesOf(const Node& node) const {
     return {edges() + node.edges, node.edge_count};
   }
-  // May move the node's edges. False if there is no room.
-  bool AddEdge(Node& node, chess::Move move, Prior prior, Allocator& allocator);
+  // May move the node's edges. False if there is no room, though a root may pass the limit.
+  bool AddEdge(Node& node, chess::Move move, Prior prior, Allocator& allocator,
+               bool for_root = false);
 
   void PrefetchNode(NodeId id) const {
     __builtin_prefetch(&nodes()[id].key);
     __builtin_prefetch(&nodes()[id].lock);
   }
 
+  void PrefetchIndex(uint64_t key);
+
   // Including an estimate for the index.
   size_t bytes_used() const;
+  // Whether new nodes have to take the place of old ones.
+  bool full() const { return bytes_used() >= max_bytes_ / 8 * 7; }
 
  private:
   // Lets the index hold bare ids and yet be searched by key.
@@ -108,7 +114,9 @@ class NodeStore {
   NodeId RecycleOldNode(Allocator& allocator);
   bool TryToFree(NodeId id, Allocator& allocator);
   void CountNewNodes(uint32_t count);
-  uint32_t TakeBlock(int size_class, Allocator& allocator);
+  uint32_t TakeBlock(int size_class, bool for_root, Allocator& allocator);
+  uint32_t TakeFreeBlock(int size_class, bool may_split, Allocator& allocator) const;
+  void AddFreeBlock(uint32_t block, int size_class, Allocator& allocator) const;
   void FreeBlock(const Node& node, Allocator& allocator) const;
 
   size_t max_bytes_;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "neural/policy_index.h"
+#include "search/chance.h"
 #include "search/puct.h"
 
 namespace salvo {
@@ -45,9 +46,50 @@ std::optional<float> NetworkQ(const Search& search, chess::Game& game, const Edg
   return node->network_value.OnePlyEarlier().q();
 }
 
+// The tables speak for a move unless the search has found its mate.
+MoveReport ReportOf(Edge edge, const RootMove& move) {
+  const Proof by_table = move.by_table;
+  if (by_table.known() && !edge.proof.decisive()) {
+    edge.proof = by_table.decisive() ? by_table : edge.proof;
+    edge.value = Value(by_table.value().q(), by_table.value().d(), edge.value.m());
+  }
+  MoveReport report;
+  report.edge = edge;
+  report.requested = move.requested;
+  report.allowed = move.allowed;
+  report.has_value = edge.visits > 0 || by_table.known();
+  report.prior = move.prior;
+  return report;
+}
+
+int DrawnByTemperature(std::span<const MoveReport> moves, const Search& search,
+                       std::mt19937& random) {
+  const TemperatureOptions& options = search.options().temperature;
+  const float temperature = TemperatureAt(options, search.root().game.position().fullmove_number());
+  // A proof ends the visits to its move, so they say nothing of it.
+  if (temperature == 0 || moves[0].edge.proof.decisive()) return 0;
+  std::vector<MoveToDraw> choices;
+  for (const MoveReport& move : moves) {
+    if (move.edge.proof.loses()) break;
+    choices.push_back({static_cast<float>(move.edge.visits),
+                       move.has_value ? move.edge.value.q() : -1, move.prior});
+  }
+  return DrawMove(choices, options, temperature, random);
+}
+
+void PutBestFirst(std::vector<MoveReport>& moves, const Search& search, std::mt19937* random) {
+  std::ranges::stable_sort(moves, std::greater(), [](const MoveReport& move) {
+    return std::tuple(move.requested, move.allowed, Standing(move.edge, move.prior));
+  });
+  if (!random) return;
+  const std::span allowed(moves.begin(), std::ranges::find(moves, false, &MoveReport::allowed));
+  const auto drawn = allowed.begin() + DrawnByTemperature(allowed, search, *random);
+  std::rotate(allowed.begin(), drawn, drawn + 1);
+}
+
 }  // namespace
 
-Report MakeReport(const Search& search, int lines) {
+Report MakeReport(const Search& search, int lines, std::mt19937* random) {
   const Root& root = search.root();
   Report report;
   report.progress = search.progress();
@@ -58,21 +100,19 @@ Report MakeReport(const Search& search, int lines) {
     const std::span<const Edge> edges = search.store().EdgesOf(*node);
     report.root = Summarize(*node, edges);
     report.root_network_q = node->network_value.q();
-    report.moves.resize(edges.size());
     for (size_t i = 0; i < edges.size(); ++i) {
-      report.moves[i].edge = edges[i];
-      report.moves[i].allowed = root.allowed[i];
-      report.moves[i].prior = root.priors[i];
-      if (edges[i].visits > 0) visited += root.priors[i];
+      report.moves.push_back(ReportOf(edges[i], root.moves[i]));
+      if (edges[i].visits > 0) visited += root.moves[i].prior;
     }
   }
-  std::ranges::stable_sort(report.moves, std::greater(), [](const MoveReport& move) {
-    return std::pair(move.allowed, Standing(move.edge, move.prior));
-  });
+  const Temperament temperament = Temperament::At(0, root, search.options());
+  report.draw_score = temperament.draw_score;
+  PutBestFirst(report.moves, search, random);
   if (lines == 0) return report;
 
-  const Puct puct(search.options(), report.root, visited);
+  const Puct puct(temperament, report.root, visited);
   const Orientation orientation = OrientationOf(root.game.position(), report.network.input);
+  const chess::Color side = root.game.position().side_to_move();
   chess::Game game = root.game;
   for (MoveReport& move : report.moves) {
     uint16_t index = 0;
@@ -82,8 +122,10 @@ Report MakeReport(const Search& search, int lines) {
     move.exploration =
         puct.Weight(move.prior) / static_cast<float>(1 + move.edge.visits + move.edge.in_flight);
     move.network_q = NetworkQ(search, game, move.edge);
-    if (move.allowed && lines-- > 0) move.line = BestLine(search, move.edge);
+    move.edge.value = root.contempt.Shown(move.edge.value, side);
+    if (move.requested && lines-- > 0) move.line = BestLine(search, move.edge);
   }
+  report.root.value = root.contempt.Shown(report.root.value, side);
   return report;
 }
 

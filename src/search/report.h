@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <random>
 #include <vector>
 
 #include "search/search.h"
@@ -10,7 +11,9 @@ namespace salvo {
 // Everything here is from the point of view of the side to move at the root.
 struct MoveReport {
   Edge edge;
+  bool requested = true;
   bool allowed = true;
+  bool has_value = false;
   int policy_index = 0;
   float prior = 0;
   float utility = 0;  // What selection takes the move to be worth, before exploration.
@@ -25,12 +28,14 @@ struct Report {
   NetworkTraits network;
   Summary root;
   float root_network_q = 0;
+  float draw_score = 0;
   std::vector<MoveReport> moves;  // Best first, and those outside `searchmoves` last.
   bool with_move_stats = false;
 };
 
 // May be called while the search runs. The best `lines` moves get their lines. With none, the moves
-// have only their edges and priors, which is quick.
-Report MakeReport(const Search& search, int lines);
+// have only their edges and priors, which is quick. With `random`, the temperature has its say in
+// which move comes first.
+Report MakeReport(const Search& search, int lines, std::mt19937* random = nullptr);
 
 }  // namespace salvo

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "search/chance.h"
+#include "search/root_tablebases.h"
 #include "system/status_macros.h"
 
 namespace salvo {
@@ -14,8 +16,12 @@ void RaiseTo(std::atomic<int>& highest, int value) {
   }
 }
 
-// Visits in a batch are chosen without each other's results, which costs a small search more.
-double HarmlessBatchSize(double nodes) { return std::min(nodes / 10, 3.8 * std::pow(nodes, 0.45)); }
+// Visits in a batch are chosen without each other's results, which costs a small search dearly: at
+// 800 nodes, batches of 12 lose about what half a doubling gains. The last term balances that
+// against the speed lost, which is little where single positions are cheap.
+double HarmlessBatchSize(double nodes, int cheap_batch) {
+  return std::min({nodes / 10, 3.8 * std::pow(nodes, 0.45), cheap_batch * std::sqrt(nodes / 64)});
+}
 
 // A larger graph needs more colliding visits before its choices spread out.
 double CollisionAllowance(double nodes) {
@@ -28,14 +34,24 @@ int64_t NodesStandingForDepth(int64_t depth) {
   return 25 * depth * depth * depth;
 }
 
-// Room for the lines that the game did not take to age, before they are recycled.
-uint64_t WantedGraphSize(int64_t nodes) { return 1'000'000 + 2 * nodes; }
+// Room for the lines that the game did not take to age, before they are recycled. Analysis may
+// come back to any line, so it keeps all that fit.
+uint64_t WantedGraphSize(int64_t nodes, const Limits& limits) {
+  return limits.has_clock() ? 1'000'000 + 3 * nodes : UINT64_MAX;
+}
 
 }  // namespace
 
 Search::Search(const chess::Game& game, const Limits& limits, const SearchOptions& options,
-               NodeStore& store, Evaluator& evaluator)
-    : limits_(limits), options_(options), store_(store), evaluator_(evaluator), root_(game) {}
+               const Resources& resources)
+    : limits_(limits),
+      options_(options),
+      store_(resources.store),
+      evaluator_(resources.evaluator),
+      random_(resources.random),
+      root_(game, limits, options) {
+  root_.tablebases = resources.tablebases;
+}
 
 absl::Status Search::Start(int minibatches) {
   ASSIGN_OR_RETURN(const std::span<Evaluator::Request> requests,
@@ -44,11 +60,14 @@ absl::Status Search::Start(int minibatches) {
   // With one node, users of human-like networks want the policy's choice and nothing else.
   const int64_t nodes = std::max<int64_t>(limits_.nodes.value_or(INT64_MAX), 1);
   if (nodes > 1) ProveMatesInOne();
+  if (root_.tablebases) ConsultTablebases();
+  AddNoise(root_.moves, options_.noise_epsilon, options_.noise_alpha, random_);
+  node_limit_ = nodes + (options_.nodes_as_playouts ? std::min(kept_nodes_, INT64_MAX - nodes) : 0);
   for (int i = 0; i < minibatches; ++i) {
-    minibatches_.emplace_back(root_, options_, store_, store_.allocator(i), evaluator_.cache(),
+    minibatches_.emplace_back(root_, options_, store_, store_.allocator(i), evaluator_,
                               requests[i]);
   }
-  unclaimed_visits_ = nodes - progress().nodes;
+  unclaimed_visits_ = node_limit_ - progress().nodes;
   CheckLimits();
   return absl::OkStatus();
 }
@@ -75,20 +94,38 @@ absl::Status Search::OpenRoot(Evaluator::Request& request) {
   } else {
     visits_ = 1;
   }
-  node->network_value = evaluation.value;
+  node->network_value = root_.ValueOf(root_.game.position(), evaluation.value);
   node->move_count = evaluation.move_count;
   for (size_t i = 0; i < moves.size(); ++i) {
     const std::span<const Edge> edges = store_.EdgesOf(*node);
     if (std::ranges::find(edges, moves[i], &Edge::move) != edges.end()) continue;
-    if (!store_.AddEdge(*node, moves[i], evaluation.priors[i], store_.allocator(0))) return full;
+    if (!store_.AddEdge(*node, moves[i], evaluation.priors[i], store_.allocator(0),
+                        /*for_root=*/true))
+      return full;
   }
   node->state = Node::State::kReady;
   for (const Edge& edge : store_.EdgesOf(*node)) {
-    root_.priors.push_back(priors[std::ranges::find(moves, edge.move) - moves.begin()]);
-    root_.allowed.push_back(limits_.search_moves.empty() ||
-                            std::ranges::count(limits_.search_moves, edge.move) > 0);
+    const bool requested =
+        limits_.search_moves.empty() || std::ranges::count(limits_.search_moves, edge.move) > 0;
+    root_.moves.push_back({edge.move, priors[std::ranges::find(moves, edge.move) - moves.begin()],
+                           requested, requested});
   }
   return absl::OkStatus();
+}
+
+void Search::ConsultTablebases() {
+  const RootProbe probe =
+      FilterByTablebases(*root_.tablebases, root_.game, options_.tablebase_fast_play, root_.moves);
+  if (probe == RootProbe::kMissed) return;
+  tablebase_hits_ = std::ssize(root_.moves);
+  // Probing would prove every capture a win, and keep the search from looking for mate.
+  if (probe == RootProbe::kByDtz) root_.tablebases = nullptr;
+  root_.in_tables = probe == RootProbe::kByWdl;
+  const LockedNode node = store_.Lock(root_.id);
+  for (size_t i = 0; i < root_.moves.size(); ++i) {
+    const Proof proof = store_.EdgesOf(*node)[i].proof;
+    if (proof.is_mate() && proof.wins()) root_.moves[i].allowed = root_.moves[i].requested;
+  }
 }
 
 // A mate in one must not depend on its prior.
@@ -106,10 +143,11 @@ void Search::ProveMatesInOne() {
 
 bool Search::Gather(Minibatch& minibatch) {
   Minibatch::Quota quota = NextQuota();
+  const int64_t until_pause = pause_at_.load(std::memory_order_relaxed) - visits_.load();
   int64_t unclaimed = unclaimed_visits_.load();
   do {
-    if (unclaimed <= 0) return false;
-    quota.visits = static_cast<int>(std::min<int64_t>(quota.visits, unclaimed));
+    if (unclaimed <= 0 || until_pause <= 0) return false;
+    quota.visits = static_cast<int>(std::min<int64_t>({quota.visits, unclaimed, until_pause}));
   } while (!unclaimed_visits_.compare_exchange_weak(unclaimed, unclaimed - quota.visits));
 
   const int placed = minibatch.Gather(quota);
@@ -124,6 +162,8 @@ void Search::Finish(Minibatch& minibatch, bool evaluated) {
   const int64_t visits = visits_ += tally.visits;
   const int64_t depth_sum = depth_sum_ += tally.depth_sum;
   evaluations_ += tally.evaluations;
+  tablebase_hits_ += tally.tablebase_hits;
+  ++batches_;
   if (visits > 0) RaiseTo(depth_, static_cast<int>(depth_sum / visits));
   RaiseTo(max_depth_, tally.max_depth);
   CheckLimits();
@@ -131,7 +171,8 @@ void Search::Finish(Minibatch& minibatch, bool evaluated) {
 
 Search::Progress Search::progress() const {
   const int64_t visits = visits_.load();
-  return {kept_nodes_ + visits, visits, evaluations_.load(), depth_.load(), max_depth_.load()};
+  return {kept_nodes_ + visits, visits,          evaluations_.load(),   depth_.load(),
+          max_depth_.load(),    batches_.load(), tablebase_hits_.load()};
 }
 
 int Search::BatchCapacity() const {
@@ -143,7 +184,8 @@ Minibatch::Quota Search::NextQuota() const {
   const auto concurrent = static_cast<double>(minibatches_.size());
   double leaves = std::min(BatchCapacity(), batch_limit_.load(std::memory_order_relaxed));
   if (options_.minibatch_size == 0) {
-    leaves = std::clamp(HarmlessBatchSize(nodes) / std::sqrt(concurrent), 1.0, leaves);
+    leaves = std::clamp(HarmlessBatchSize(nodes, traits().cheap_batch) / std::sqrt(concurrent), 1.0,
+                        leaves);
   }
   // Together the minibatches must not overflow an edge's count of visits in flight.
   const double in_flight = UINT16_MAX / concurrent;
@@ -160,29 +202,30 @@ Minibatch::Quota Search::NextQuota() const {
                                          : 0};
 }
 
-bool Search::RootIsSettled() const {
+bool Search::RootIsSettled() {
   const LockedNode node = store_.Lock(root_.id);
   const std::span<const Edge> edges = store_.EdgesOf(*node);
   bool all_proven = true;
   for (size_t i = 0; i < edges.size(); ++i) {
-    if (!root_.allowed[i]) continue;
+    if (!root_.moves[i].allowed) continue;
     const Proof proof = edges[i].proof;
     all_proven = all_proven && proof.known();
-    if (proof.wins() && !limits_.infinite && proof.plies() / 2 < limits_.mate.value_or(INT64_MAX)) {
-      return true;
-    }
+    const bool enough = !limits_.mate || (proof.is_mate() && proof.plies() / 2 < *limits_.mate);
+    if (proof.wins() && !limits_.infinite && enough) return true;
   }
-  return all_proven;
+  if (all_proven || limits_.infinite || options_.minimum_kld_gain == 0) return all_proven;
+  return drift_.Look(edges, options_.kld_gain_interval).value_or(INFINITY) <
+         options_.minimum_kld_gain;
 }
 
 void Search::CheckLimits() {
   const Progress now = progress();
-  store_.SetWantedSize(WantedGraphSize(now.nodes));
+  store_.SetWantedSize(WantedGraphSize(now.nodes, limits_));
   const bool deep_enough =
       limits_.depth && now.nodes > 1 &&
       (now.depth >= *limits_.depth || now.nodes >= NodesStandingForDepth(*limits_.depth));
-  const bool large_enough = now.nodes >= limits_.nodes.value_or(INT64_MAX) ||
-                            now.evaluations >= limits_.evaluations.value_or(INT64_MAX);
+  const bool large_enough =
+      now.nodes >= node_limit_ || now.evaluations >= limits_.evaluations.value_or(INT64_MAX);
   if (deep_enough || large_enough || RootIsSettled()) done_ = true;
 }
 

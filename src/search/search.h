@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <random>
 #include <vector>
 
 #include "neural/evaluator.h"
@@ -9,6 +10,7 @@
 #include "search/minibatch.h"
 #include "search/node_store.h"
 #include "search/root.h"
+#include "search/visit_drift.h"
 
 namespace salvo {
 
@@ -22,11 +24,21 @@ class Search {
     int64_t evaluations = 0;
     int depth = 1;  // The visits' mean depth, at its highest so far.
     int max_depth = 1;
+    int64_t batches = 0;
+    int64_t tablebase_hits = 0;
+  };
+
+  // What lasts from one search to the next.
+  struct Resources {
+    NodeStore& store;
+    Evaluator& evaluator;
+    std::mt19937& random;
+    const chess::Tablebases* tablebases = nullptr;
   };
 
   // The game's position must have a legal move.
   Search(const chess::Game& game, const Limits& limits, const SearchOptions& options,
-         NodeStore& store, Evaluator& evaluator);
+         const Resources& resources);
 
   // Evaluates the root and sets up that many minibatches. Nothing else may be called before this.
   absl::Status Start(int minibatches);
@@ -40,6 +52,8 @@ class Search {
   // Whether a limit other than time has been met, or there is nothing left to find out.
   bool done() const { return done_.load(); }
   void LimitBatchSize(int size) { batch_limit_.store(size, std::memory_order_relaxed); }
+  // Gather finds nothing to do while there are this many new nodes.
+  void PauseAt(int64_t new_nodes) { pause_at_.store(new_nodes, std::memory_order_relaxed); }
 
   Progress progress() const;
   const Root& root() const { return root_; }
@@ -49,25 +63,32 @@ class Search {
 
  private:
   absl::Status OpenRoot(Evaluator::Request& request);
+  void ConsultTablebases();
   void ProveMatesInOne();
   int BatchCapacity() const;
   Minibatch::Quota NextQuota() const;
-  bool RootIsSettled() const;
+  bool RootIsSettled();
   void CheckLimits();
 
   const Limits limits_;
   const SearchOptions options_;
   NodeStore& store_;
   Evaluator& evaluator_;
+  std::mt19937& random_;
   Root root_;
+  VisitDrift drift_;  // Guarded by the root's lock.
   std::deque<Minibatch> minibatches_;
   int64_t kept_nodes_ = 0;
+  int64_t node_limit_ = INT64_MAX;
 
   std::atomic<bool> done_ = false;
   std::atomic<int> batch_limit_ = INT32_MAX;
   std::atomic<int64_t> unclaimed_visits_ = 0;
   std::atomic<int64_t> visits_ = 0;
   std::atomic<int64_t> evaluations_ = 0;
+  std::atomic<int64_t> pause_at_ = INT64_MAX;
+  std::atomic<int64_t> batches_ = 0;
+  std::atomic<int64_t> tablebase_hits_ = 0;
   std::atomic<int64_t> depth_sum_ = 0;
   std::atomic<int> depth_ = 1;
   std::atomic<int> max_depth_ = 1;

@@ -1,8 +1,7 @@
 #include "search/selection.h"
 
 #include <algorithm>
-
-#include "search/puct.h"
+#include <cstring>
 
 namespace salvo {
 namespace {
@@ -15,27 +14,57 @@ struct Leaders {
   float second_score = kNever;
 };
 
-Leaders FindLeaders(std::span<const float> scores) {
-  Leaders leaders;
-  for (int i = 0; i < std::ssize(scores); ++i) {
-    const float score = scores[i];
-    leaders.best = score > leaders.best_score ? i : leaders.best;
-    leaders.second_score = std::max(leaders.second_score, std::min(leaders.best_score, score));
-    leaders.best_score = std::max(leaders.best_score, score);
+// The widest vectors that every processor has. Few nodes have the moves to fill wider ones.
+using Floats = float __attribute__((vector_size(16)));
+using Indices = int __attribute__((vector_size(16)));
+
+// Four scores at a time, then the lanes against each other. The first of equals is the best.
+Leaders FindLeaders(float* scores, int count) {
+  std::fill_n(scores + count, 3, kNever);
+  Floats best = kNever + Floats{};
+  Floats second = best;
+  Indices places{};
+  const auto take = [&](Floats rivals, Indices their_places, Indices win) {
+    const Floats losers = win ? best : rivals;
+    second = losers > second ? losers : second;
+    best = win ? rivals : best;
+    places = win ? their_places : places;
+  };
+  for (int at = 0; at < count; at += 4) {
+    Floats next;
+    std::memcpy(&next, scores + at, sizeof(next));
+    take(next, at + Indices{0, 1, 2, 3}, next > best);
   }
-  return leaders;
+  const auto fold = [&](auto exchanged) {
+    const Floats rivals = exchanged(best);
+    second = exchanged(second) > second ? exchanged(second) : second;
+    take(rivals, exchanged(places),
+         (rivals > best) | ((rivals == best) & (exchanged(places) < places)));
+  };
+  fold([](auto lanes) { return __builtin_shufflevector(lanes, lanes, 2, 3, 0, 1); });
+  fold([](auto lanes) { return __builtin_shufflevector(lanes, lanes, 1, 0, 3, 2); });
+  return {places[0], best[0], second[0]};
 }
 
 }  // namespace
 
-Selector::Result Selector::Split(Node& node, const Summary& summary, int visits, const Root* root) {
+Selector::Selector(const Root& root, const SearchOptions& options, NodeStore& store,
+                   NodeStore::Allocator& allocator)
+    : root_(root),
+      temperaments_{Temperament::At(0, root, options), Temperament::At(1, root, options),
+                    Temperament::At(2, root, options)},
+      store_(store),
+      allocator_(allocator) {}
+
+Selector::Result Selector::Split(Node& node, const Summary& summary, int visits, int depth) {
   const std::span<const Edge> edges = store_.EdgesOf(node);
+  const Root* const root = depth == 0 ? &root_ : nullptr;
   const auto probability = [&](size_t i) {
-    return root ? root->priors[i] : Probability(edges[i].prior);
+    return root ? root->moves[i].prior : Probability(edges[i].prior);
   };
   float visited = 0;
   for (size_t i = 0; i < edges.size(); ++i) visited += edges[i].visits > 0 ? probability(i) : 0;
-  const Puct puct(options_, summary, visited);
+  const Puct puct(temperaments_[root ? 0 : 2 - depth % 2], summary, visited);
 
   for (int i = 0; i < std::ssize(edges); ++i) {
     const Edge& edge = edges[i];
@@ -53,13 +82,15 @@ Selector::Result Selector::Split(Node& node, const Summary& summary, int visits,
   Result result;
   share_count_ = 0;
   while (visits > 0) {
-    Leaders leaders = FindLeaders({scores_.data(), node.edge_count + size_t{1}});
+    Leaders leaders = FindLeaders(scores_.data(), node.edge_count + 1);
     if (leaders.best_score == kNever) break;
     if (leaders.best == node.edge_count) {
       result.needs_refill = node.window_spent();
-      if (result.needs_refill || !store_.AddEdge(node, node.window_moves[node.window_next],
-                                                 node.next_prior(), allocator_)) {
-        break;
+      if (result.needs_refill) break;
+      if (!store_.AddEdge(node, node.window_moves[node.window_next], node.next_prior(),
+                          allocator_)) {
+        scores_[node.edge_count] = kNever;
+        continue;
       }
       ++node.window_next;
       offer_unopened();

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "search/node_store.h"
+#include "search/puct.h"
 #include "search/root.h"
-#include "search/search_options.h"
 
 namespace salvo {
 
@@ -24,12 +24,12 @@ class Selector {
     float unopened_deficit = 0;
   };
 
-  Selector(const SearchOptions& options, NodeStore& store, NodeStore::Allocator& allocator)
-      : options_(options), store_(store), allocator_(allocator) {}
+  Selector(const Root& root, const SearchOptions& options, NodeStore& store,
+           NodeStore::Allocator& allocator);
 
   // Gives the same result as choosing the best move for one visit at a time, while counting the
-  // earlier ones as started. Opens moves as needed. `root` is null for any other node.
-  Result Split(Node& node, const Summary& summary, int visits, const Root* root);
+  // earlier ones as started. Opens moves as needed.
+  Result Split(Node& node, const Summary& summary, int visits, int depth);
 
  private:
   struct Candidate {
@@ -43,12 +43,13 @@ class Selector {
   // Returns how many of the visits the candidate takes before it falls behind `rival`.
   int Give(int index, int visits, float rival);
 
-  const SearchOptions& options_;
+  const Root& root_;
+  std::array<Temperament, 3> temperaments_;  // For the root, then odd and even depths.
   NodeStore& store_;
   NodeStore::Allocator& allocator_;
   // One for each edge, then one for the likeliest unopened move.
   std::array<Candidate, kMaxMoves + 1> candidates_;
-  std::array<float, kMaxMoves + 1> scores_;
+  std::array<float, kMaxMoves + 4> scores_;  // With room to fill a vector.
   std::array<Share, kMaxMoves> shares_;
   size_t share_count_ = 0;
 };

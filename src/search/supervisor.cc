@@ -4,7 +4,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "search/time_budget.h"
-#include "search/workers.h"
 
 namespace salvo {
 namespace {
@@ -18,13 +17,14 @@ constexpr auto kLongestSilence = 1s;
 }  // namespace
 
 Supervisor::Supervisor(const chess::Game& game, const Limits& limits, const SearchOptions& options,
-                       int threads, NodeStore& store, Evaluator& evaluator,
-                       SearchListener& listener)
-    : search_(game, limits, options, store, evaluator),
-      evaluator_(evaluator),
+                       int threads, const Search::Resources& resources, SearchListener& listener)
+    : search_(game, limits, options, resources),
+      evaluator_(resources.evaluator),
+      random_(resources.random),
       listener_(listener),
-      threads_(threads > 0 ? threads : evaluator.traits().threads),
+      threads_(threads > 0 ? threads : evaluator_.traits().threads),
       budget_(TimeBudget(limits, game.position(), options)),
+      memory_was_full_(resources.store.full()),
       limits_(limits),
       thread_(&Supervisor::Run, this) {}
 
@@ -79,12 +79,14 @@ void Supervisor::Run() {
   listener_.OnBestMove(line[0], line[1]);
   answered_ = true;
   changed_.notify_all();
+  lock.unlock();
+  workers_.reset();
 }
 
 absl::Status Supervisor::RunWorkers() {
   if (search_.done() || !KeepsGoing() || IsChoiceSafe(MakeReport(search_, 0))) return {};
   PaceBatches();
-  Workers workers(search_, threads_, evaluator_.traits().batches_in_flight, [this] {
+  workers_.emplace(search_, threads_, evaluator_.traits().batches_in_flight, [this] {
     const std::lock_guard lock(mutex_);
     workers_ended_ = true;
     changed_.notify_all();
@@ -94,8 +96,14 @@ absl::Status Supervisor::RunWorkers() {
     if (IsChoiceSafe(standing)) break;
     PaceBatches();
     ReportIfChanged(standing);
+    if (search_.store().full() && !std::exchange(memory_was_full_, true)) listener_.OnMemoryFull();
   }
-  return workers.Stop();
+  if (const std::lock_guard lock(mutex_); !workers_ended_) {
+    // A device cannot abandon a batch, and the move must not wait for it.
+    workers_->RequestStop();
+    return absl::OkStatus();
+  }
+  return workers_->Stop();
 }
 
 void Supervisor::Nap() {
@@ -117,7 +125,9 @@ bool Supervisor::IsChoiceSafe(const Report& standing) const {
   if (!may_answer_early_) return false;
   const std::vector<MoveReport>& moves = standing.moves;
   if (moves.size() < 2 || !moves[1].allowed) return true;
-  if (!deadline_) return false;
+  if (!deadline_ || standing.progress.batches < search_.options().smart_pruning_minimum_batches) {
+    return false;
+  }
   // Neither visits kept from the last move nor a first guess at the speed may end a search at once.
   const Clock::time_point now = Clock::now();
   if (now - began_ < *budget_ / 4) return false;
@@ -129,8 +139,11 @@ bool Supervisor::IsChoiceSafe(const Report& standing) const {
 
 // A batch that the deadline cuts short is wasted.
 void Supervisor::PaceBatches() {
-  if (!deadline_) return;
   const Clock::time_point now = Clock::now();
+  if (const double limit = search_.options().nodes_per_second_limit; limit > 0) {
+    search_.PauseAt(1 + static_cast<int64_t>(limit * Seconds(now - began_).count()));
+  }
+  if (!deadline_) return;
   const double evaluations_to_come = static_cast<double>(search_.progress().evaluations) *
                                      (Seconds(*deadline_ - now) / Seconds(now - began_ + 1ms));
   const double batches = 2.0 * threads_ * evaluator_.traits().batches_in_flight;
@@ -149,7 +162,7 @@ void Supervisor::ReportIfChanged(const Report& standing) {
 
 Report Supervisor::SendReport(bool final) {
   const SearchOptions& options = search_.options();
-  Report report = MakeReport(search_, options.multi_pv);
+  Report report = MakeReport(search_, options.multi_pv, final ? &random_ : nullptr);
   report.elapsed = Clock::now() - began_;
   report.with_move_stats = options.live_move_stats || (final && options.move_stats);
   listener_.OnReport(report);

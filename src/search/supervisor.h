@@ -7,6 +7,7 @@
 
 #include "search/report.h"
 #include "search/search.h"
+#include "search/workers.h"
 
 namespace salvo {
 
@@ -18,6 +19,7 @@ class SearchListener {
   virtual void OnReport(const Report& report) = 0;
   // Instead of reports, for a position without a legal move.
   virtual void OnGameOver(bool checkmate) = 0;
+  virtual void OnMemoryFull() {}
   virtual void OnError(const absl::Status& error) = 0;
   // Comes last, exactly once. Either move may be null.
   virtual void OnBestMove(chess::Move best, chess::Move ponder) = 0;
@@ -29,8 +31,8 @@ class Supervisor {
  public:
   // `threads` may be 0 for what suits the backend.
   Supervisor(const chess::Game& game, const Limits& limits, const SearchOptions& options,
-             int threads, NodeStore& store, Evaluator& evaluator, SearchListener& listener);
-  // Stops the search and waits for its move.
+             int threads, const Search::Resources& resources, SearchListener& listener);
+  // Stops the search, and waits for its move and for the batches that were still in flight.
   ~Supervisor() { Stop(); }
 
   void Stop();
@@ -53,6 +55,7 @@ class Supervisor {
 
   Search search_;
   Evaluator& evaluator_;
+  std::mt19937& random_;
   SearchListener& listener_;
   const int threads_;
   const Clock::time_point began_ = Clock::now();
@@ -61,6 +64,8 @@ class Supervisor {
   // Only for the supervisor's own thread.
   std::optional<Clock::time_point> deadline_;
   bool may_answer_early_ = false;
+  bool memory_was_full_;
+  std::optional<Workers> workers_;
   std::tuple<chess::Move, int, int> last_reported_{};
   Clock::time_point last_report_time_ = began_;
 

@@ -12,10 +12,10 @@ double ExpectedMovesLeft(const chess::Position& position) {
 }
 
 Milliseconds ShareOfClock(Milliseconds usable, Milliseconds increment, double moves,
-                          bool saves_time) {
+                          bool saves_time, double slowmover) {
   // Early answers return about this much to the clock.
   const double optimism = saves_time ? 1.3 : 1.0;
-  const auto share = optimism * (usable + increment * (moves - 1)) / moves;
+  const auto share = slowmover * optimism * (usable + increment * (moves - 1)) / moves;
   // The increment is not ours until the move is made.
   const auto ceiling = usable * (moves > 1 ? 0.5 : 0.9);
   return std::chrono::duration_cast<Milliseconds>(std::min(share, ceiling));
@@ -39,7 +39,7 @@ std::optional<Milliseconds> TimeBudget(const Limits& limits, const chess::Positi
     if (limits.moves_to_go > 0) moves = std::min(moves, static_cast<double>(*limits.moves_to_go));
     const Milliseconds share =
         ShareOfClock(std::max(clock - overhead, 0ms), std::max(limits.increment[us], 0ms), moves,
-                     MayAnswerEarly(limits, options));
+                     MayAnswerEarly(limits, options), options.slowmover);
     budget = std::min(share, budget.value_or(share));
   }
   return budget;

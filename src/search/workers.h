@@ -18,6 +18,7 @@ class Workers {
   Workers(Search& search, int threads, int batches_each, std::function<void()> on_end);
   ~Workers() { Stop().IgnoreError(); }
 
+  void RequestStop() { stop_.request_stop(); }
   // Returns once no visit is in flight, with the backend's failure if it had one.
   absl::Status Stop();
 

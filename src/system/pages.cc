@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 
 namespace salvo {
@@ -22,6 +24,12 @@ absl::StatusOr<Pages> Pages::Reserve(size_t bytes) {
   return pages;
 }
 
-void Pages::Unmap::operator()(void* mapping) const { munmap(mapping, bytes); }
+// In pieces, as other threads cannot map memory meanwhile.
+void Pages::Unmap::operator()(void* mapping) const {
+  constexpr size_t kPiece = 64 << 20;
+  for (size_t done = 0; done < bytes; done += kPiece) {
+    munmap(static_cast<char*>(mapping) + done, std::min(kPiece, bytes - done));
+  }
+}
 
 }  // namespace salvo

@@ -1,5 +1,7 @@
 #include "uci/engine_options.h"
 
+#include "uci/search_options.h"
+
 namespace salvo {
 
 void DeclareBackendOptions(OptionSet& options, BackendRequest& backend,
@@ -36,29 +38,17 @@ void DeclareEngineOptions(OptionSet& options, EngineOptions& engine,
                 "forgets old lines and goes on. 0 is half the memory.");
   }
 
-  for (const Option::Names& names :
-       {Option::Names{"move-overhead", "MoveOverheadMs"}, {"", "Move Overhead"}}) {
-    options.Add(names, search.move_overhead_ms, 0, 100'000'000,
-                "Milliseconds kept in reserve for lag.");
-  }
-  options.Add({"smart-pruning-factor", "SmartPruningFactor"}, search.smart_pruning_factor, 0, 10,
-              "On the clock, moves once no other move could catch up, supposing that it would get "
-              "the remaining visits divided by this. 0 always uses the whole budget.");
-
-  options.Add({"cpuct", "CPuct"}, search.cpuct, 0, 100,
-              "Higher values try more moves; lower values search the best ones deeper.");
-  options.Add({"cpuct-base", "CPuctBase"}, search.cpuct_base, 1, 1e9,
-              "The visits from which CPuct starts to grow.");
-  options.Add({"cpuct-factor", "CPuctFactor"}, search.cpuct_factor, 0, 1000,
-              "How fast CPuct grows with the logarithm of the visits.");
-  options.Add({"fpu-value", "FpuValue"}, search.fpu_reduction, -100, 100,
-              "How much worse than its position an unvisited move is taken to be.");
+  options.Add({"cache-history-length", "CacheHistoryLength"}, engine.evaluator.cache_history_length,
+              0, 7, "Earlier plies that must agree for positions to share a cache entry.");
+  options.Add({"syzygy-paths", "SyzygyPath", 's'}, engine.syzygy_path,
+              "Folders of Syzygy tablebases, separated by colons.");
   options.Add({"policy-softmax-temp", "PolicyTemperature"}, engine.evaluator.policy_temperature,
               0.1f, 10, "Higher values flatten the network's move probabilities.");
   options.AddEnum({"history-fill", "HistoryFill"}, engine.evaluator.history_fill,
                   {"no", "fen_only", "always"},
                   "Whether to invent earlier positions for the network. fen_only does so except "
                   "from the standard start.");
+  DeclareSearchOptions(options, search);
 }
 
 }  // namespace salvo

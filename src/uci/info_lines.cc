@@ -9,15 +9,22 @@
 namespace salvo {
 namespace {
 
-std::string ScoreFields(const Report& report, const Edge& edge, const DisplayOptions& display) {
-  const Value value = edge.visits > 0 ? edge.value : report.root.value;
+// As Stockfish shows it: above every other score, and less the further away.
+constexpr int kTablebaseWin = 20'000;
+
+std::string ScoreFields(const Report& report, const MoveReport& move,
+                        const DisplayOptions& display) {
+  const Value value = move.has_value ? move.edge.value : report.root.value;
+  const Proof proof = move.edge.proof;
+  const int sign = proof.loses() ? -1 : 1;
   std::string text;
-  if (edge.proof.decisive()) {
-    text =
-        absl::StrCat(" score mate ", edge.proof.loses() ? "-" : "", (edge.proof.plies() + 1) / 2);
+  if (proof.is_mate()) {
+    text = absl::StrCat(" score mate ", sign * ((proof.plies() + 1) / 2));
+  } else if (proof.decisive()) {
+    text = absl::StrCat(" score cp ", sign * (kTablebaseWin - proof.plies()));
   } else {
-    text =
-        absl::StrCat(" score cp ", Centipawns(value, display.score_type, report.network.has_wdl));
+    text = absl::StrCat(" score cp ", Centipawns(value, display.score_type, report.network.has_wdl,
+                                                 report.draw_score));
   }
   if (display.show_wdl) {
     const auto [win, draw, loss] = PerMille(value);
@@ -38,22 +45,22 @@ std::string CountFields(const std::string& name, int index, uint64_t visits, int
       in_flight, 100 * probability);
 }
 
-std::string ValueFields(Value value) {
+std::string ValueFields(Value value, float draw_score) {
   return absl::StrFormat("(WL: %8.5f) (D: %5.3f) (M: %4.1f) (Q: %8.5f) ", value.q(), value.d(),
-                         value.m(), value.q());
+                         value.m(), value.q() + draw_score * value.d());
 }
 
 std::string NetworkFields(std::optional<float> q, Proof proof) {
   return (q ? absl::StrFormat("(V: %7.4f) ", *q) : "(V:  -.----) ") + (proof.known() ? "(T) " : "");
 }
 
-std::string MoveStatLine(const MoveReport& move) {
+std::string MoveStatLine(const MoveReport& move, float draw_score) {
   const Edge& edge = move.edge;
   return absl::StrCat(
       CountFields(chess::ToUci(edge.move, /*chess960=*/true), move.policy_index, edge.visits,
                   edge.in_flight, move.prior),
       edge.visits > 0
-          ? ValueFields(edge.value)
+          ? ValueFields(edge.value, draw_score)
           : absl::StrFormat("(WL:  -.-----) (D: -.---) (M:  -.-) (Q: %8.5f) ", move.utility),
       absl::StrFormat("(U: %.5f) (S: %8.5f) ", move.exploration, move.utility + move.exploration),
       NetworkFields(move.network_q, edge.proof));
@@ -71,16 +78,15 @@ std::vector<std::string> InfoLines(const Report& report, const DisplayOptions& d
   std::vector<std::string> lines;
   for (const MoveReport& move : report.moves) {
     if (move.line.empty()) break;
-    std::string line =
-        absl::StrCat("info depth ", progress.depth, " seldepth ", progress.max_depth, " time ",
-                     std::chrono::duration_cast<Milliseconds>(report.elapsed).count(), " nodes ",
-                     display.per_pv_counters ? move.edge.visits : progress.nodes,
-                     ScoreFields(report, move.edge, display), " nps ",
-                     PerSecond(progress.new_nodes, report.elapsed));
+    std::string line = absl::StrCat(
+        "info depth ", progress.depth, " seldepth ", progress.max_depth, " time ",
+        std::chrono::duration_cast<Milliseconds>(report.elapsed).count(), " nodes ",
+        display.per_pv_counters ? move.edge.visits : progress.nodes,
+        ScoreFields(report, move, display), " nps ", PerSecond(progress.new_nodes, report.elapsed));
     if (display.show_eps) {
       absl::StrAppend(&line, " eps ", PerSecond(progress.evaluations, report.elapsed));
     }
-    line += " tbhits 0";
+    absl::StrAppend(&line, " tbhits ", progress.tablebase_hits);
     if (display.numbered) absl::StrAppend(&line, " multipv ", lines.size() + 1);
     line += " pv";
     for (const chess::Move step : move.line) {
@@ -96,13 +102,13 @@ std::vector<std::string> MoveStatLines(const Report& report) {
   int in_flight = 0;
   float visited = 0;
   for (auto move = report.moves.rbegin(); move != report.moves.rend(); ++move) {
-    lines.push_back(MoveStatLine(*move));
+    lines.push_back(MoveStatLine(*move, report.draw_score));
     in_flight += move->edge.in_flight;
     if (move->edge.visits > 0) visited += move->prior;
   }
   lines.push_back(CountFields("node", static_cast<int>(report.moves.size()), report.root.visits,
                               in_flight, visited) +
-                  ValueFields(report.root.value) +
+                  ValueFields(report.root.value, report.draw_score) +
                   NetworkFields(report.root_network_q, report.root.proof));
   return lines;
 }

@@ -5,5 +5,6 @@ sources = files(
   'info_lines.cc',
   'option_set.cc',
   'score.cc',
+  'search_options.cc',
   'session.cc',
 )

@@ -81,10 +81,20 @@ void OptionSet::Add(Names names, float& field, float min, float max, std::string
 }
 
 void OptionSet::Add(Names names, std::string& field, std::string help) {
-  options_.push_back({std::move(names), std::move(help), "string", "", "",
+  AddChecked(
+      std::move(names), field, [](const std::string& /*text*/) { return true; }, "",
+      std::move(help));
+}
+
+void OptionSet::AddChecked(Names names, std::string& field,
+                           std::function<bool(const std::string&)> is_valid, std::string expects,
+                           std::string help) {
+  options_.push_back({std::move(names), std::move(help), "string", "", std::move(expects),
                       [&field] { return field; },
-                      [&field](const std::string& text) {
-                        field = text == kEmpty ? "" : text;
+                      [&field, is_valid = std::move(is_valid)](const std::string& text) {
+                        const std::string value = text == kEmpty ? "" : text;
+                        if (!is_valid(value)) return false;
+                        field = value;
                         return true;
                       }});
 }

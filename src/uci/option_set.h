@@ -36,6 +36,9 @@ class OptionSet {
   void Add(Names names, int64_t& field, int64_t min, int64_t max, std::string help);
   void Add(Names names, float& field, float min, float max, std::string help);
   void Add(Names names, std::string& field, std::string help);
+  // Takes the text that `is_valid` accepts, which `expects` puts in words.
+  void AddChecked(Names names, std::string& field, std::function<bool(const std::string&)> is_valid,
+                  std::string expects, std::string help);
   void Add(Names names, std::string& field, std::vector<std::string> choices, std::string help);
   // The choices are in the order of the enumerators.
   template <typename Enum>

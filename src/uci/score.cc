@@ -51,8 +51,10 @@ std::vector<std::string> ScoreTypeNames() {
           "WDL_mu"};
 }
 
-int Centipawns(Value value, ScoreType type, bool has_wdl) {
-  return static_cast<int>(Score(value.q(), value.d(), type, has_wdl));
+int Centipawns(Value value, ScoreType type, bool has_wdl, float draw_score) {
+  const bool counts_draws = type == ScoreType::kCentipawnWithDrawScore || type == ScoreType::kQ;
+  const float q = std::clamp(value.q() + (counts_draws ? draw_score * value.d() : 0), -1.0f, 1.0f);
+  return static_cast<int>(Score(q, value.d(), type, has_wdl));
 }
 
 std::array<int, 3> PerMille(Value value) {

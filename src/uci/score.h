@@ -23,7 +23,7 @@ enum class ScoreType {
 // In the order of the enumerators.
 std::vector<std::string> ScoreTypeNames();
 
-int Centipawns(Value value, ScoreType type, bool has_wdl);
+int Centipawns(Value value, ScoreType type, bool has_wdl, float draw_score = 0);
 
 // Win, draw and loss, summing to 1000.
 std::array<int, 3> PerMille(Value value);

@@ -68,8 +68,6 @@ void Session::DeclareSessionOptions() {
   options_.Add({"logfile", "LogFile", 'l'}, log_file_,
                "Appends the conversation to this file, or to <stderr>.");
   options_.Add({"preload", ""}, preload_, "Loads the network at the start.");
-  options_.Add({"syzygy-paths", "SyzygyPath", 's'}, syzygy_path_,
-               "Has no effect: Salvo does not use tablebases.");
   options_.Add({"config", "ConfigFile", 'c'}, config_file_,
                "Has no effect: Salvo does not read a configuration file.");
   options_.Add({"show-hidden", ""}, show_hidden_, "Has no effect: no option is hidden.");
@@ -86,7 +84,7 @@ void Session::Run(std::istream& in) {
       break;
     }
   }
-  engine_.EndSearch();
+  engine_.StopSearch();
 }
 
 bool Session::Handle(const std::string& line) {
@@ -116,7 +114,7 @@ absl::Status Session::Dispatch(const std::string& command, const std::string& ar
   } else if (command == "go") {
     Go(arguments);
   } else if (command == "stop") {
-    engine_.EndSearch();
+    engine_.StopSearch();
   } else if (command == "ponderhit") {
     if (search) search->PonderHit();
   } else if (command == "wait") {
@@ -147,7 +145,7 @@ absl::Status Session::SetOption(const std::string& arguments) {
 }
 
 absl::Status Session::SetPosition(const std::string& arguments) {
-  engine_.EndSearch();
+  engine_.StopSearch();
   game_.reset();
   ASSIGN_OR_RETURN(game_, ParsePosition(arguments, display_.chess960, notify_));
   return absl::OkStatus();
@@ -155,7 +153,7 @@ absl::Status Session::SetPosition(const std::string& arguments) {
 
 void Session::Go(const std::string& arguments) {
   const Clock::time_point received = Clock::now();
-  engine_.EndSearch();
+  engine_.StopSearch();
   if (!game_) {
     channel_.Notice("There is no valid position to search");
     return channel_.Send({"bestmove 0000"});
@@ -187,8 +185,8 @@ absl::Status Session::Perft(int64_t depth) {
 }
 
 void Session::Prepare() {
-  if (!std::exchange(syzygy_path_, "").empty()) {
-    channel_.Notice("SyzygyPath has no effect: Salvo does not use tablebases");
+  if (!std::exchange(engine_options_.search.sticky_endgames, true)) {
+    channel_.Notice("StickyEndgames has no effect: proven results always pass up the graph");
   }
   if (!std::exchange(config_file_, "").empty()) {
     channel_.Notice("ConfigFile has no effect: Salvo does not read a configuration file");
@@ -213,6 +211,10 @@ void Session::OnReport(const Report& report) {
 
 void Session::OnGameOver(bool checkmate) {
   channel_.Send({checkmate ? "info depth 0 score mate 0" : "info depth 0 score cp 0"});
+}
+
+void Session::OnMemoryFull() {
+  channel_.Notice("The search has reached its memory limit, and goes on by forgetting old lines");
 }
 
 void Session::OnBestMove(chess::Move best, chess::Move ponder) {

@@ -38,6 +38,7 @@ class Session : private SearchListener {
 
   void OnReport(const Report& report) override;
   void OnGameOver(bool checkmate) override;
+  void OnMemoryFull() override;
   void OnError(const absl::Status& error) override { channel_.Error(error); }
   void OnBestMove(chess::Move best, chess::Move ponder) override;
 
@@ -47,7 +48,6 @@ class Session : private SearchListener {
   EngineOptions engine_options_;
   DisplayOptions display_;
   std::string log_file_;
-  std::string syzygy_path_;
   std::string config_file_;
   bool ponder_ = false;
   bool preload_ = false;

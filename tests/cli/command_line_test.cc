@@ -101,6 +101,18 @@ TEST_F(CommandLine, SelfTestAccountsForEveryBackend) {
                     ContainsRegex("\ntensor-core +(ok|not run) ")));
 }
 
+TEST_F(CommandLine, CountsWhatItSolvesOfASuite) {
+  const std::string mate = "6rk/6pp/8/6N1/8/8/8/K7 w - - ";
+  folder.Write("suite", mate + "bm Nf7#; id \"smothered\";\n" + mate + "am Nf7;\n" + mate +
+                            "bm #1;\n" + mate + "dm 2;\n");
+  EXPECT_THAT(Salvo("benchmark --backend=random --nodes=50 --suite=suite"),
+              AllOf(HasSubstr("1/4 solved     Nf7#    smothered\n2/4 unsolved"),
+                    HasSubstr("Solved          : 2 of 4\nFalse mates     : 1\n")));
+  folder.Write("suite", "\n" + mate + "bm Qh5;");
+  EXPECT_THAT(Salvo("benchmark --suite=suite", "", /*status=*/1),
+              HasSubstr("'suite': line 2: bm 'Qh5'"));
+}
+
 TEST_F(CommandLine, DescribesANetwork) {
   EXPECT_THAT(
       Salvo("describenet -w net"),

@@ -80,6 +80,10 @@ class PlainPuct {
   double Expand(TreeNode& node) {
     const chess::LegalMoves moves(game_.position());
     if (moves.empty()) return game_.position().InCheck() ? -1 : 0;
+    for (const chess::Move move : moves) {
+      const chess::Position next = game_.position().After(move);
+      if (next.InCheck() && chess::CountLegalMoves(next) == 0) return 1;
+    }
     request_.Clear();
     request_.Add(game_, moves);
     request_.Submit({});
@@ -140,9 +144,21 @@ TEST(Search, GoesOnWhenTheGraphIsFull) {
   const chess::Game game = GameFrom(kMiddlegame);
   const Report report = rig.Run(game, 40'000, /*threads=*/3);
   EXPECT_EQ(report.progress.nodes, 40'000);
-  EXPECT_LT(rig.store->bytes_used(),
-            2 * 400'000U);  // All the nodes would take seven times the limit.
+  // All the nodes would take seven times the limit. Each thread may pass it by one chunk.
+  EXPECT_LT(rig.store->bytes_used(), 470'000U);
   ExpectAtRestWithLegalLines(report, game);
+}
+
+TEST(Search, CountsAndLearnsPastFourBillionVisits) {
+  std::array<Edge, 2> edges;
+  RecordVisits(edges, 1, 1000, {Value(0, 0, 0), {}, 1000});
+  for (uint64_t visits = 60'000; visits < 5'000'000'000; visits += 60'000) {
+    RecordVisits(edges, 0, 60'000,
+                 {Value(visits < 4'999'000'000 ? 0.5f : 0.25f, 0, 0), {}, visits});
+  }
+  EXPECT_GE(edges[0].visits, 1U << 30);
+  EXPECT_GT(edges[1].visits, 0U);
+  EXPECT_NEAR(edges[0].value.q(), -0.25f, 1e-4);
 }
 
 TEST(Search, KeepsWhatItFoundForTheNextMove) {

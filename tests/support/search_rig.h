@@ -19,7 +19,7 @@ struct SearchRig {
 
   // Searches to the end, and reports every move with its line.
   Report Run(const chess::Game& game, const Limits& limits, int threads = 1) {
-    Search search(game, limits, options, *store, evaluator);
+    Search search(game, limits, options, {*store, evaluator, random, tablebases});
     const int batches_each = backend->traits().batches_in_flight;
     EXPECT_EQ(search.Start(threads * batches_each), absl::OkStatus());
     std::atomic_flag ended;
@@ -29,7 +29,7 @@ struct SearchRig {
     });
     ended.wait(false);
     EXPECT_EQ(workers.Stop(), absl::OkStatus());
-    return MakeReport(search, kMaxMoves);
+    return MakeReport(search, kMaxMoves, &random);
   }
 
   Report Run(const chess::Game& game, int64_t nodes, int threads = 1) {
@@ -43,6 +43,8 @@ struct SearchRig {
   Evaluator evaluator{*backend, cache, {}};
   std::unique_ptr<NodeStore> store;
   SearchOptions options;
+  std::mt19937 random{1};
+  const chess::Tablebases* tablebases = nullptr;
 };
 
 }  // namespace salvo

@@ -11,6 +11,7 @@
 #include "backends/registry.h"
 #include "support/network_writer.h"
 #include "support/scratch_folder.h"
+#include "support/shared_data.h"
 
 namespace salvo {
 namespace {
@@ -152,6 +153,20 @@ TEST(Session, ShowsLinesAndStatisticsAsLc0Does) {
   const auto last = run.lines.rbegin();
   EXPECT_THAT(last[1], StartsWith("info string node  (  15) N:       9 (+ 0) (P: "));
   EXPECT_THAT(last[2], StartsWith("info string " + last[0].substr(9, 2)));
+}
+
+TEST(Session, ShowsEveryMoveOfATablebasePositionWithTheWinsFirst) {
+  SKIP_WITHOUT_SHARED_DATA();
+  const Transcript run = Converse(
+      absl::StrCat("setoption name SyzygyPath value ", SharedData("syzygy").string(),
+                   ";setoption name MultiPV value 500;setoption name LogLiveStats value true;"
+                   "position fen 4k3/8/8/8/8/8/4P3/4K3 w;go infinite;stop"));
+  EXPECT_THAT(run.lines, Contains(HasSubstr("35 WDL and 35 DTZ files")));
+  const std::vector<std::string> lines = run.Starting("info depth");
+  const auto win = ContainsRegex("score cp 19999 .* tbhits 6 .* pv e1[df]2");
+  const auto draw = HasSubstr("score cp 0 ");
+  EXPECT_THAT(std::vector(lines.end() - 6, lines.end()),
+              ElementsAre(win, win, draw, draw, draw, draw));
 }
 
 TEST(Session, SpellsCastlingAsTheGuiExpects) {

@@ -1,0 +1,82 @@
+#include "chess/epd.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "chess/fen.h"
+
+namespace chess {
+namespace {
+
+// Takes a word or a quoted string off the text. Empty at a semicolon or the end.
+std::string TakeEpdWord(absl::string_view& text) {
+  text = absl::StripLeadingAsciiWhitespace(text);
+  const bool quoted = absl::ConsumePrefix(&text, "\"");
+  std::string word(text.substr(0, text.find_first_of(quoted ? "\"" : " \t\v\f;")));
+  text.remove_prefix(word.size());
+  if (quoted) absl::ConsumePrefix(&text, "\"");
+  return word;
+}
+
+absl::StatusOr<EpdRecord> ParseEpdLine(absl::string_view text) {
+  std::string fen;
+  for (int field = 0; field < 6; ++field) {
+    absl::string_view rest = text;
+    const std::string word = TakeEpdWord(rest);
+    if (field >= 4 && !std::ranges::all_of(word, absl::ascii_isdigit)) break;
+    fen += word + " ";
+    text = rest;
+  }
+  const absl::StatusOr<ParsedFen> parsed = ParseFen(fen);
+  if (!parsed.ok()) return parsed.status();
+  EpdRecord record{0, parsed->position, {}};
+  for (; !text.empty(); absl::ConsumePrefix(&text, ";")) {
+    const std::string opcode = absl::AsciiStrToLower(TakeEpdWord(text));
+    if (opcode.empty()) continue;
+    std::vector<std::string>& operands = record.operations[opcode];
+    while (!(text = absl::StripLeadingAsciiWhitespace(text)).empty() && text[0] != ';') {
+      operands.push_back(TakeEpdWord(text));
+    }
+  }
+  return record;
+}
+
+// Takes any of the three line endings. Keeps at most one byte past the limit.
+bool ReadEpdLine(std::istream& in, std::string& line) {
+  line.clear();
+  for (char byte = 0; line.size() <= kMaxEpdLineBytes && in.get(byte);) {
+    if (byte == '\r' && in.peek() == '\n') continue;
+    if (byte == '\n' || byte == '\r') return true;
+    line += byte;
+  }
+  return !line.empty();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<EpdRecord>> ReadEpd(std::istream& in) {
+  std::vector<EpdRecord> records;
+  std::string line;
+  for (int number = 1; ReadEpdLine(in, line); ++number) {
+    const auto fault = [&](absl::string_view cause) {
+      return absl::InvalidArgumentError(absl::StrCat("line ", number, ": ", cause));
+    };
+    if (line.size() > kMaxEpdLineBytes) return fault("it is over 64 KiB long");
+    if (line.find('\0') != std::string::npos) return fault("it is not UTF-8 text");
+    absl::StrReplaceAll({{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}}, &line);
+    const absl::string_view text = absl::StripAsciiWhitespace(line);
+    if (text.empty() || text[0] == '#' || text[0] == ';' || absl::StartsWith(text, "//")) continue;
+    if (records.empty() && std::ranges::count(text, '/') < 4) continue;
+    absl::StatusOr<EpdRecord> record = ParseEpdLine(text);
+    if (!record.ok()) return fault(record.status().message());
+    record->line = number;
+    records.push_back(*std::move(record));
+  }
+  return records;
+}
+
+}  // namespace chess

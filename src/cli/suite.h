@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "chess/position.h"
+#include "search/node.h"
+
+namespace salvo {
+
+// A test position, and what solves it.
+struct Problem {
+  enum class Verdict { kSolved, kUnsolved, kFalseMate };
+
+  // Of the edge that the search chose.
+  Verdict Judge(const Edge& choice) const;
+
+  std::string name;
+  chess::Position position;
+  std::vector<chess::Move> best = {};
+  std::vector<chess::Move> to_avoid = {};
+  int mate = 0;  // The shortest, in moves; negative if the side to move is mated.
+};
+
+// An EPD file whose every position has `bm`, `am` or `dm`. The errors name the file and line.
+absl::StatusOr<std::vector<Problem>> ReadSuite(const std::string& path);
+
+}  // namespace salvo

@@ -1,0 +1,65 @@
+#include "search/root_tablebases.h"
+
+#include <algorithm>
+
+namespace salvo {
+namespace {
+
+using chess::Wdl;
+using TableMove = chess::Tablebases::MoveResult;
+
+// The network may choose among safe wins for this many plies, before the shortest is forced.
+constexpr int kPatience = 16;
+
+std::vector<TableMove> ProbeEachMove(const chess::Tablebases& tablebases,
+                                     const chess::Position& position) {
+  std::vector<TableMove> results;
+  for (const chess::Move move : chess::LegalMoves(position)) {
+    const std::optional<Wdl> wdl = tablebases.ProbeWdl(position.After(move));
+    if (!wdl) return {};
+    results.push_back({move, ForOpponent(*wdl), 0});
+  }
+  return results;
+}
+
+bool HasRepeated(const chess::Game& game) {
+  const int first = std::max(0, game.length() - game.position().halfmove_clock());
+  for (int ply = first; ply <= game.length(); ++ply) {
+    if (game.ply(ply).repetitions > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+RootProbe FilterByTablebases(const chess::Tablebases& tablebases, const chess::Game& game,
+                             bool fast, std::span<RootMove> moves) {
+  if (!tablebases.Covers(game.position())) return RootProbe::kMissed;
+  std::vector<TableMove> results = tablebases.ProbeDtz(game.position());
+  const bool by_dtz = !results.empty();
+  if (!by_dtz) results = ProbeEachMove(tablebases, game.position());
+  if (results.empty()) return RootProbe::kMissed;
+
+  const int clock = game.position().halfmove_clock();
+  const bool hurries = fast || clock >= kPatience || HasRepeated(game);
+  std::vector<std::tuple<bool, Wdl, int>> ranks;
+  chess::Game line = game;
+  for (RootMove& move : moves) {
+    TableMove result = *std::ranges::find(results, move.move, &TableMove::move);
+    line.Play(move.move);
+    if (line.ending() > chess::Ending::kCheckmate) result.wdl = Wdl::kDraw;
+    // Without distances, the only sign of progress is a position that is new.
+    if (!by_dtz && result.wdl == Wdl::kWin) result.dtz = line.current().repetitions;
+    line.Undo();
+    move.by_table = Proof::Of(ForOpponent(result.wdl)).OnePlyEarlier();
+    // A distance may be one ply short, so a win at the very limit is not safe.
+    const bool safe = by_dtz && result.wdl == Wdl::kWin && !hurries && clock + result.dtz < 98;
+    const int progress = result.wdl > Wdl::kDraw ? (safe ? 0 : -result.dtz) : result.dtz;
+    ranks.emplace_back(move.requested, result.wdl, result.wdl == Wdl::kDraw ? 0 : progress);
+  }
+  const auto best = std::ranges::max(ranks);
+  for (size_t i = 0; i < moves.size(); ++i) moves[i].allowed = ranks[i] == best;
+  return by_dtz ? RootProbe::kByDtz : RootProbe::kByWdl;
+}
+
+}  // namespace salvo

@@ -1,0 +1,136 @@
+#include <fstream>
+#include <random>
+
+#include "chess/epd.h"
+#include "chess/fen.h"
+#include "chess/notation.h"
+#include "support/games.h"
+#include "support/scratch_folder.h"
+#include "support/search_rig.h"
+#include "support/shared_data.h"
+#include "support/status_matchers.h"
+
+namespace salvo {
+namespace {
+
+using chess::Tablebases;
+using chess::Wdl;
+
+constexpr const char* kKingAndPawn = "4k3/8/8/8/8/8/4P3/4K3 w";
+
+// The rig plays both sides. Once it shows a mate, the distance must fall.
+chess::Ending PlayOut(SearchRig& rig, const std::string& fen, int nodes) {
+  chess::Game game = GameFrom(fen);
+  for (int promised = INT32_MAX; game.ending() == chess::Ending::kNone;) {
+    const Edge best = rig.Run(game, nodes).moves[0].edge;
+    if (game.length() % 2 == 0 && (promised < INT32_MAX || best.proof.is_mate())) {
+      EXPECT_TRUE(best.proof.is_mate() && best.proof.wins()) << ToFen(game.position());
+      EXPECT_LT(best.proof.plies(), std::exchange(promised, best.proof.plies()));
+    }
+    game.Play(best.move);
+  }
+  return game.ending();
+}
+
+std::string CopyOfTables(const ScratchFolder& folder, const std::string& extension) {
+  for (const auto& file : std::filesystem::directory_iterator(SharedData("syzygy"))) {
+    if (file.path().extension() != extension) continue;
+    std::filesystem::create_symlink(file.path(), folder.path(file.path().filename()));
+  }
+  return folder.path();
+}
+
+TEST(Proof, RanksMatesAboveTheTablesAndKeepsItsSideAtAnyDistance) {
+  Proof mate = Proof::Of(chess::Ending::kCheckmate).OnePlyEarlier();
+  EXPECT_GT(mate.merit(), Proof::Of(Wdl::kWin).merit());
+  EXPECT_GT(Proof::Of(Wdl::kLoss).merit(), mate.OnePlyEarlier().merit());
+  EXPECT_FALSE(Proof::Of(Wdl::kWin).is_mate());
+  EXPECT_FALSE(Proof::Of(Wdl::kCursedWin).decisive());
+  for (int plies = 1; plies < 600; ++plies, mate = mate.OnePlyEarlier()) {
+    ASSERT_EQ(mate.wins(), plies % 2 == 1);
+    ASSERT_EQ(mate.loses(), plies % 2 == 0);
+    ASSERT_TRUE(!mate.is_mate() || mate.plies() == plies);
+  }
+}
+
+TEST(Endgame, MatesABareKingWhateverTheNetworkThinks) {
+  for (const char* fen : {"8/8/8/4k3/8/8/8/R3K3 w", "q3k3/8/8/8/3K4/8/8/8 b"}) {
+    SearchRig rig("random", "uniform=true");
+    EXPECT_EQ(PlayOut(rig, fen, 800), chess::Ending::kCheckmate) << fen;
+  }
+}
+
+TEST(Tablebases, GiveThePublishedResults) {
+  SKIP_WITHOUT_SHARED_DATA();
+  const Tablebases tables(SharedData("syzygy"));
+  EXPECT_EQ(tables.inventory().wdl_files, 35);
+  EXPECT_EQ(tables.inventory().most_pieces, 4);
+  std::ifstream file(SharedData("suites/syzygy-probes.epd"));
+  const std::vector<chess::EpdRecord> records = chess::ReadEpd(file).value();
+  EXPECT_EQ(records.size(), 200U);
+  for (const auto& [line, position, operations] : records) {
+    const auto wdl = static_cast<Wdl>(std::stoi(operations.at("wdl")[0]) + 2);
+    EXPECT_EQ(tables.ProbeWdl(position), wdl) << line;
+    const std::vector<Tablebases::MoveResult> moves = tables.ProbeDtz(position);
+    ASSERT_EQ(std::ssize(moves), chess::CountLegalMoves(position)) << line;
+    if (moves.empty()) continue;
+    const auto best = std::ranges::max(moves, {}, [](const Tablebases::MoveResult& move) {
+      return std::pair(move.wdl, move.wdl > Wdl::kDraw ? -move.dtz : move.dtz);
+    });
+    EXPECT_EQ(best.wdl, wdl) << line;
+    EXPECT_NEAR(best.dtz, std::abs(std::stoi(operations.at("dtz")[0])), 1) << line;
+  }
+}
+
+TEST(Tablebases, NameWhatTheyCannotUse) {
+  const ScratchFolder folder;
+  folder.Write("sub/KPvK.rtbw", std::string(3912, 'x'));
+  const Tablebases tables(folder.path() + ":" + folder.path("absent") + ":" + folder.path("sub"));
+  EXPECT_THAT(tables.inventory().faults,
+              testing::ElementsAre(testing::HasSubstr("subfolders"), testing::HasSubstr("No such"),
+                                   testing::HasSubstr("KPvK.rtbw is incomplete")));
+  EXPECT_EQ(tables.ProbeWdl(GameFrom(kKingAndPawn).position()), std::nullopt);
+}
+
+TEST(Tablebases, WinWithOrWithoutDistances) {
+  SKIP_WITHOUT_SHARED_DATA();
+  const ScratchFolder folder;
+  for (const std::string& path : {CopyOfTables(folder, ".rtbw"), SharedData("syzygy").string()}) {
+    const Tablebases tables(path);
+    SearchRig rig;
+    rig.tablebases = &tables;
+    const Report report = rig.Run(GameFrom(kKingAndPawn), 50);
+    EXPECT_THAT((std::array{ToUci(report.moves[0].edge.move, false),
+                            ToUci(report.moves[1].edge.move, false)}),
+                testing::UnorderedElementsAre("e1d2", "e1f2"));
+    EXPECT_TRUE(report.moves[1].edge.proof.wins());
+    EXPECT_FALSE(report.moves[2].allowed);
+    EXPECT_FALSE(report.moves[5].line.empty());
+    EXPECT_EQ(PlayOut(rig, kKingAndPawn, 800), chess::Ending::kCheckmate) << path;
+  }
+}
+
+TEST(Tablebases, WinTheLongestEndingsInsideTheFiftyMoves) {
+  SKIP_WITHOUT_SHARED_DATA();
+  const Tablebases tables(SharedData("syzygy"));
+  for (const char* fen : {"8/8/8/4k3/8/8/8/KBN5 w", "8/8/2r5/3k4/8/8/8/K5Q1 w"}) {
+    SearchRig rig;
+    rig.tablebases = &tables;
+    EXPECT_EQ(PlayOut(rig, fen, 20), chess::Ending::kCheckmate) << fen;
+  }
+}
+
+TEST(Tablebases, ProveTheWayIntoThem) {
+  SKIP_WITHOUT_SHARED_DATA();
+  const Tablebases tables(SharedData("syzygy"));
+  SearchRig rig;
+  rig.tablebases = &tables;
+  const Report report = rig.Run(GameFrom("7k/7p/8/3r4/8/8/8/K2Q4 w"), 5000);
+  EXPECT_EQ(ToUci(report.moves[0].edge.move, false), "d1d5");
+  EXPECT_TRUE(report.moves[0].edge.proof.wins());
+  EXPECT_FALSE(report.moves[0].edge.proof.is_mate());
+  EXPECT_GT(report.progress.tablebase_hits, 0);
+}
+
+}  // namespace
+}  // namespace salvo
