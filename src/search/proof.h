@@ -43,6 +43,9 @@ class Proof {
     return {wins() ? 1.0f : -1.0f, 0, static_cast<float>(code_ - kMated)};
   }
 
+  // The same result of the tables, by a way that is not known.
+  Proof Distant() const { return decisive() ? Proof(UINT8_MAX - 1 + code_ % 2) : *this; }
+
   // A mate too far away to count goes on as a result of the tables, whose distance saturates.
   Proof OnePlyEarlier() const {
     if (!decisive()) return *this;

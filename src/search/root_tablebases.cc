@@ -50,8 +50,10 @@ RootProbe FilterByTablebases(const chess::Tablebases& tablebases, const chess::G
     if (line.ending() > chess::Ending::kCheckmate) result.wdl = Wdl::kDraw;
     // Without distances, the only sign of progress is a position that is new.
     if (!by_dtz && result.wdl == Wdl::kWin) result.dtz = line.current().repetitions;
-    line.Undo();
     move.by_table = Proof::Of(ForOpponent(result.wdl)).OnePlyEarlier();
+    // Then a way to the next capture or pawn move, if the search finds one, must rank higher.
+    if (!by_dtz && line.position().halfmove_clock() > 0) move.by_table = move.by_table.Distant();
+    line.Undo();
     // A distance may be one ply short, so a win at the very limit is not safe.
     const bool safe = by_dtz && result.wdl == Wdl::kWin && !hurries && clock + result.dtz < 98;
     const int progress = result.wdl > Wdl::kDraw ? (safe ? 0 : -result.dtz) : result.dtz;
