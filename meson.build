@@ -28,6 +28,7 @@ abseil = []
 foreach module : ['flat_hash_set', 'statusor', 'str_format', 'strings', 'time']
   abseil += dependency('absl_' + module, include_type: 'system')
 endforeach
+json = dependency('nlohmann_json', include_type: 'system')
 
 # Each folder is a library, and lists the ones that it may use.
 layers = {
@@ -37,8 +38,13 @@ layers = {
   'neural': {'folder': 'src', 'uses': ['chess', 'lczero', 'system'], 'needs': []},
   'backends': {'folder': 'src', 'uses': ['neural'], 'needs': []},
   'search': {'folder': 'src', 'uses': ['neural'], 'needs': []},
+  'html': {'folder': 'src', 'uses': [], 'needs': abseil},
   'uci': {'folder': 'src', 'uses': ['search'], 'needs': []},
-  'cli': {'folder': 'src', 'uses': ['uci', 'backends'], 'needs': []},
+  'training': {'folder': 'src', 'uses': ['neural', 'html'], 'needs': [json]},
+  'selfplay': {'folder': 'src', 'uses': ['search'], 'needs': []},
+  'analysis': {'folder': 'src', 'uses': ['search', 'html'], 'needs': [json]},
+  'loop': {'folder': 'src', 'uses': ['selfplay', 'training'], 'needs': []},
+  'cli': {'folder': 'src', 'uses': ['uci', 'loop', 'analysis', 'backends'], 'needs': []},
 }
 foreach name, layer : layers
   needs = layer['needs']

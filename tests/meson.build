@@ -11,7 +11,6 @@ endforeach
 test_needs = [
   cli_dep,
   dependency('gmock_main'),
-  dependency('nlohmann_json'),
   declare_dependency(
     include_directories: '.',
     compile_args: [
@@ -22,7 +21,7 @@ test_needs = [
 ]
 # Optimising the tests would take longer than it saves.
 test_options = ['optimization=0', 'unity_size=12']
-test_support = files('support/games.cc', 'support/network_writer.cc')
+test_support = files('support/games.cc')
 
 test_sources = files(
   'backends/backend_options_test.cc',
@@ -46,10 +45,10 @@ test_sources = files(
   'neural/network_test.cc',
   'search/endgame_test.cc',
   'search/engine_test.cc',
+  'search/score_test.cc',
   'search/search_test.cc',
   'search/style_test.cc',
   'search/time_budget_test.cc',
-  'uci/score_test.cc',
   'uci/session_test.cc',
 )
 if has_kernels

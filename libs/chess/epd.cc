@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "chess/fen.h"
+#include "chess/text_lines.h"
 
 namespace chess {
 namespace {
@@ -31,7 +32,7 @@ absl::StatusOr<EpdRecord> ParseEpdLine(absl::string_view text) {
     fen += word + " ";
     text = rest;
   }
-  const absl::StatusOr<ParsedFen> parsed = ParseFen(fen);
+  const absl::StatusOr<ParsedFen> parsed = ParseFenOfEitherKind(fen);
   if (!parsed.ok()) return parsed.status();
   EpdRecord record{0, parsed->position, {}};
   for (; !text.empty(); absl::ConsumePrefix(&text, ";")) {
@@ -45,23 +46,12 @@ absl::StatusOr<EpdRecord> ParseEpdLine(absl::string_view text) {
   return record;
 }
 
-// Takes any of the three line endings. Keeps at most one byte past the limit.
-bool ReadEpdLine(std::istream& in, std::string& line) {
-  line.clear();
-  for (char byte = 0; line.size() <= kMaxEpdLineBytes && in.get(byte);) {
-    if (byte == '\r' && in.peek() == '\n') continue;
-    if (byte == '\n' || byte == '\r') return true;
-    line += byte;
-  }
-  return !line.empty();
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<EpdRecord>> ReadEpd(std::istream& in) {
   std::vector<EpdRecord> records;
   std::string line;
-  for (int number = 1; ReadEpdLine(in, line); ++number) {
+  for (int number = 1; ReadLine(in, line, kMaxEpdLineBytes); ++number) {
     const auto fault = [&](absl::string_view cause) {
       return absl::InvalidArgumentError(absl::StrCat("line ", number, ": ", cause));
     };

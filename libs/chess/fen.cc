@@ -180,6 +180,13 @@ absl::StatusOr<ParsedFen> ParseFen(std::string_view fen, bool chess960) {
   return parsed;
 }
 
+absl::StatusOr<ParsedFen> ParseFenOfEitherKind(std::string_view fen) {
+  absl::StatusOr<ParsedFen> shuffled = ParseFen(fen, /*chess960=*/true);
+  const bool all_rights = shuffled.ok() && Count(shuffled->position.castling_rooks()) == 4;
+  absl::StatusOr<ParsedFen> standard = ParseFen(fen);
+  return all_rights && standard.ok() && !standard->dropped_rights.empty() ? shuffled : standard;
+}
+
 std::string ToFen(const Position& position) {
   const Square en_passant = position.en_passant();
   return absl::StrCat(BoardField(position), position.side_to_move() == kWhite ? " w " : " b ",

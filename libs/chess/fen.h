@@ -21,6 +21,10 @@ struct ParsedFen {
 // corner rooks of a king on the e-file or, with `chess960`, the outermost rooks.
 absl::StatusOr<ParsedFen> ParseFen(std::string_view fen, bool chess960 = false);
 
+// For files that may hold Chess960 without saying so: takes that reading if it alone keeps all four
+// castling rights.
+absl::StatusOr<ParsedFen> ParseFenOfEitherKind(std::string_view fen);
+
 // Castling rights are `KQkq` for the standard squares, and file letters otherwise.
 std::string ToFen(const Position& position);
 

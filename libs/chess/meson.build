@@ -7,6 +7,8 @@ sources = files(
   'movegen.cc',
   'notation.cc',
   'perft.cc',
+  'pgn.cc',
+  'pgn_reader.cc',
   'position.cc',
   'tablebases.cc',
 )

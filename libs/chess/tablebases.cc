@@ -8,6 +8,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "chess/movegen.h"
 
@@ -56,7 +57,7 @@ Tablebases::Tablebases(const std::string& folders) {
       }
     }
     if (has_tables) {
-      usable += (usable.empty() ? "" : ":") + folder;
+      absl::StrAppend(&usable, usable.empty() ? "" : ":", folder);
     } else {
       inventory_.faults.push_back(folder + (error ? ": " + error.message()
                                                   : " has no tables; subfolders are not searched"));

@@ -1,5 +1,7 @@
 #include "lczero/gzip_file.h"
 
+#include <fcntl.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -10,16 +12,41 @@ namespace lczero {
 namespace {
 
 constexpr unsigned kInflateChunk = 1 << 18;
+constexpr int kGzipWindow = 16 + MAX_WBITS;
 
 absl::Status SystemError() {
   return absl::UnavailableError(std::generic_category().message(errno));
 }
 
+gzFile OpenAt(const std::string& path, int64_t offset) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+  if (offset > 0) lseek(descriptor, offset, SEEK_SET);
+  return gzdopen(descriptor, "rb");
+}
+
+// Runs the bytes through `step`, which is deflate or inflate.
+std::string Pump(z_stream& stream, std::string_view bytes, int (*step)(z_streamp, int)) {
+  std::string result;
+  for (int status = Z_OK; status == Z_OK || (status == Z_BUF_ERROR && stream.avail_out == 0);) {
+    const size_t offered = std::min<size_t>(bytes.size(), 1 << 30);
+    const size_t size = result.size();
+    result.resize(size + kInflateChunk);
+    stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+    stream.avail_in = offered;
+    stream.next_out = reinterpret_cast<Bytef*>(&result[size]);
+    stream.avail_out = kInflateChunk;
+    status = step(&stream, offered == bytes.size() ? Z_FINISH : Z_NO_FLUSH);
+    bytes.remove_prefix(offered - stream.avail_in);
+    result.resize(result.size() - stream.avail_out);
+  }
+  return result;
+}
+
 }  // namespace
 
-InflatingBuffer::InflatingBuffer(const std::string& path)
-    : file_(gzopen(path.c_str(), "rb"), gzclose),
-      status_(file_ ? absl::OkStatus() : SystemError()) {
+InflatingBuffer::InflatingBuffer(const std::string& path, int64_t offset)
+    : file_(OpenAt(path, offset), gzclose), status_(file_ ? absl::OkStatus() : SystemError()) {
   if (file_) gzbuffer(file_.get(), kInflateChunk / 2);
   chunk_.resize(kInflateChunk);
 }
@@ -52,6 +79,22 @@ absl::StatusOr<std::string> ReadInflated(const std::string& path, size_t limit) 
   }
   if (!file.status().ok()) return file.status();
   return bytes;
+}
+
+std::string Gzip(std::string_view bytes, int level) {
+  z_stream stream{};
+  deflateInit2(&stream, level, Z_DEFLATED, kGzipWindow, /*memLevel=*/8, Z_DEFAULT_STRATEGY);
+  std::string result = Pump(stream, bytes, deflate);
+  deflateEnd(&stream);
+  return result;
+}
+
+std::string Gunzip(std::string_view bytes) {
+  z_stream stream{};
+  inflateInit2(&stream, kGzipWindow);
+  std::string result = Pump(stream, bytes, inflate);
+  inflateEnd(&stream);
+  return result;
 }
 
 }  // namespace lczero

@@ -15,7 +15,8 @@ namespace lczero {
 // A file's contents, inflated if it is gzipped. A fault looks like the end, so check `status`.
 class InflatingBuffer : public std::streambuf {
  public:
-  explicit InflatingBuffer(const std::string& path);
+  // An offset is that of a gzipped member of an archive.
+  explicit InflatingBuffer(const std::string& path, int64_t offset = 0);
 
   const absl::Status& status() const { return status_; }
 
@@ -29,5 +30,9 @@ class InflatingBuffer : public std::streambuf {
 
 // The same at once, up to the first `limit` bytes.
 absl::StatusOr<std::string> ReadInflated(const std::string& path, size_t limit);
+
+// Both take a whole gzip file's bytes. Gunzip is for trusted ones, and stops at a fault.
+std::string Gzip(std::string_view bytes, int level = 6);
+std::string Gunzip(std::string_view bytes);
 
 }  // namespace lczero

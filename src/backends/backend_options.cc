@@ -156,6 +156,7 @@ absl::StatusOr<std::string> BackendOptions::Choice(const std::string& key,
 }
 
 const std::string* BackendOptions::Find(const std::string& key) {
+  asked_.push_back(key);
   unused_.erase(key);
   const auto found = values_.find(key);
   return found == values_.end() ? nullptr : &found->second;

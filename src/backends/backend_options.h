@@ -39,6 +39,7 @@ class BackendOptions {
 
   // The keys that were given but never asked for.
   const std::set<std::string>& unused() const { return unused_; }
+  const std::vector<std::string>& asked() const { return asked_; }
 
  private:
   const std::string* Find(const std::string& key);
@@ -46,6 +47,7 @@ class BackendOptions {
   std::string group_;
   std::map<std::string, std::string> values_;
   std::set<std::string> unused_;
+  std::vector<std::string> asked_;
 };
 
 }  // namespace salvo

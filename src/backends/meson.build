@@ -2,6 +2,7 @@ sources = files(
   'backend_options.cc',
   'comparison.cc',
   'cpu/cpu_backend.cc',
+  'cpu/cpu_training.cc',
   'cpu/crew.cc',
   'cpu/pass.cc',
   'cpu/precision_choice.cc',
@@ -26,8 +27,14 @@ needs += declare_dependency(
     'cpu_kernels',
     'cpu/arithmetic.cc',
     'cpu/kernels.cc',
+    'cpu/training_kernels.cc',
     override_options: ['unity=off'],
-    cpp_args: '-fno-sanitize=alignment,bounds,null,object-size,pointer-overflow',
+    cpp_args: [
+      '-fno-sanitize=alignment,bounds,null,object-size,pointer-overflow',
+      # These two let the compiler vectorise the formulas of training.
+      '-fopenmp-simd',
+      '-fno-trapping-math',
+    ],
     dependencies: [neural_dep, highway],
   ),
   dependencies: highway,

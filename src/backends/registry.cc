@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "backends/cpu/cpu_backend.h"
+#include "backends/cpu/cpu_training.h"
 #include "backends/fallback_backend.h"
 #include "backends/gpu_backend.h"
 #include "backends/random_backend.h"
@@ -19,6 +20,7 @@
 #include "neural/network_discovery.h"
 #include "system/machine.h"
 #include "system/status_macros.h"
+#include "system/suggestion.h"
 
 namespace salvo {
 namespace {
@@ -60,6 +62,28 @@ std::deque<std::string> BackendsFor(const std::string& name) {
 
 bool NeedsNetwork(const std::string& name) { return name != "trivial" && name != "random"; }
 
+std::optional<cuda::Kind> GpuKindOf(const std::string& name) {
+  const auto found = std::ranges::find(cuda::kKindNames, name);
+  if (found == cuda::kKindNames.end()) return std::nullopt;
+  return static_cast<cuda::Kind>(found - cuda::kKindNames.begin());
+}
+
+absl::StatusOr<BackendOptions> OptionsOfOneDevice(const std::string& text) {
+  ASSIGN_OR_RETURN(std::vector<BackendOptions> groups, BackendOptions::Parse(text));
+  if (groups.size() > 1)
+    return absl::InvalidArgumentError(
+        "this takes one device; for training on several, start a rank for each");
+  return std::move(groups[0]);
+}
+
+void WarnOfUnusedKeys(const BackendOptions& options, const std::string& backend,
+                      const Notifier& notify) {
+  for (const std::string& key : options.unused()) {
+    notify(absl::StrCat("Ignoring backend option '", key, "', which ", backend, " does not have",
+                        DidYouMean(key, options.asked())));
+  }
+}
+
 // The backends that could serve one group of options, and what it takes to make them.
 class Candidates {
  public:
@@ -96,9 +120,7 @@ class Candidates {
       if (!made.ok())
         return absl::Status(made.status().code(),
                             absl::StrCat("cannot use ", current_, ": ", reason));
-      for (const std::string& key : options.unused())
-        notify_(absl::StrCat("Ignoring backend option '", key, "', which ", current_,
-                             " does not have"));
+      WarnOfUnusedKeys(options, current_, notify_);
       return made;
     }
   }
@@ -115,9 +137,8 @@ class Candidates {
   Made Make(BackendOptions& options) {
     if (current_ == "trivial") return MakeTrivialBackend();
     if (current_ == "random") return MakeRandomBackend(options);
-    if (current_ == "tensor-core") return MakeForGpu(cuda::Kind::kTensorCore, options);
-    if (current_ == "cudnn-fp16") return MakeForGpu(cuda::Kind::kCudnnFp16, options);
-    if (current_ == "cudnn") return MakeForGpu(cuda::Kind::kCudnn, options);
+    if (const std::optional<cuda::Kind> kind = GpuKindOf(current_))
+      return MakeForGpu(*kind, options);
     ASSIGN_OR_RETURN(Network network, ReadNetwork(options));
     if (current_ == "reference") return MakeReferenceBackend(std::move(network));
     return MakeCpuBackend(std::move(network), options, cores_);
@@ -158,9 +179,10 @@ absl::StatusOr<std::deque<std::string>> Resolve(std::string name, BackendOptions
   }
   std::deque<std::string> names = BackendsFor(name);
   if (names.empty())
-    return absl::InvalidArgumentError(absl::StrCat("unknown backend '", name, "'"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown backend '", name, "'", DidYouMean(name, BackendNames())));
   if (!has_network && name == "auto") {
-    notify("No network was given or found; name one with --weights or WeightsFile");
+    notify("No network was given; name one with --weights or WeightsFile");
     return BackendsFor("trivial");
   }
   if (!has_network && NeedsNetwork(name)) {
@@ -222,6 +244,51 @@ Made LoadBackend(const BackendRequest& request, const Notifier& notify) {
   } catch (const std::bad_alloc&) {
     return NetworkError(request.weights, absl::ResourceExhaustedError("out of memory"));
   }
+}
+
+Made MakeUncheckedBackend(const std::string& name, const std::string& options, Network network,
+                          int cores) {
+  ASSIGN_OR_RETURN(BackendOptions own, OptionsOfOneDevice(options));
+  const std::optional<cuda::Kind> kind = GpuKindOf(name);
+  if (!kind) return MakeCpuBackend(std::move(network), own, cores);
+  ASSIGN_OR_RETURN(const cuda::Settings settings, ReadGpuSettings(*kind, own));
+  return cuda::MakeBackend(std::move(network), settings);
+}
+
+absl::StatusOr<TrainingDevices> LoadTrainingDevices(const BackendRequest& request,
+                                                    TrainingPrecision precision,
+                                                    cuda::Choice tensor_cores,
+                                                    const Notifier& notify) {
+  ASSIGN_OR_RETURN(BackendOptions options, OptionsOfOneDevice(request.options));
+  ASSIGN_OR_RETURN(const std::deque<std::string> names,
+                   Resolve(request.backend, options, /*has_network=*/true, notify));
+  TrainingDevices devices;
+  if (GpuKindOf(names.front())) {
+    ASSIGN_OR_RETURN(const int gpu, options.Integer("gpu", 0, 0, 1023));
+    absl::StatusOr<std::unique_ptr<TrainingDevice>> device =
+        cuda::MakeTrainingDevice({gpu, precision, tensor_cores});
+    if (device.ok()) {
+      devices.push_back(*std::move(device));
+    } else if (names.back() != "cpu" || tensor_cores == cuda::Choice::kOn) {
+      return absl::Status(device.status().code(),
+                          absl::StrCat("cannot train on a GPU: ", device.status().message()));
+    } else {
+      notify(absl::StrCat("Not training on a GPU: ", device.status().message()));
+    }
+  }
+  if (devices.empty()) {
+    if (names.back() != "cpu")
+      return absl::InvalidArgumentError("the " + names.back() + " backend cannot train");
+    if (tensor_cores == cuda::Choice::kOn)
+      return absl::InvalidArgumentError("the processor has no tensor cores");
+    if (precision != TrainingPrecision::kFp32)
+      notify("The processor only imitates 16-bit training, and is faster in fp32");
+    ASSIGN_OR_RETURN(
+        devices, MakeCpuTrainingDevices(precision, options,
+                                        request.threads > 0 ? request.threads : AvailableCores()));
+  }
+  WarnOfUnusedKeys(options, "training", notify);
+  return devices;
 }
 
 }  // namespace salvo

@@ -4,6 +4,7 @@
 #include "absl/strings/str_format.h"
 #include "backends/registry.h"
 #include "chess/notation.h"
+#include "cli/reference_benchmark.h"
 #include "cli/subcommands.h"
 #include "cli/suite.h"
 #include "neural/sample_positions.h"
@@ -153,8 +154,16 @@ absl::Status ParseAndMeasure(const Invocation& invocation, BenchmarkSettings set
               "A position to search instead, which may be followed by 'moves ...'.");
   options.Add({"suite", ""}, settings.suite,
               "An EPD file of test positions to search instead, counting those that are solved.");
+  ReferenceOptions reference;
+  bool tabulates = false;
+  options.Add(
+      {"reference", ""}, tabulates,
+      "Instead times generated networks, with every backend and precision. The next two imply it.");
+  DeclareReferenceFlags(options, reference);
   DeclareEngineOptions(options, settings.engine, BackendNames());
   if (const auto exit = invocation.Parse(options)) return *exit;
+  if (tabulates || reference.json || reference.price_per_hour > 0)
+    return RunInferenceReference(reference, settings.engine.backend);
   return Benchmark(settings).Run();
 }
 

@@ -85,9 +85,8 @@ absl::Status RunDescribeNet(const Invocation& invocation) {
   options.Add({"weights", "", 'w'}, path, "The network, an lc0 .pb.gz or .pb file.");
   if (const auto exit = invocation.Parse(options)) return *exit;
   if (path == kDiscoverNetwork) path = DiscoverNetwork();
-  if (path.empty()) return absl::NotFoundError("no network was found: name one with --weights");
 
-  absl::StatusOr<lczero::NetworkFile> file = lczero::ReadNetworkFile(path);
+  absl::StatusOr<lczero::NetworkFile> file = ReadNetwork(path);
   if (!file.ok()) return NetworkError(path, file.status());
   const lczero::NetworkFile facts{file->header, file->min_version, file->license, {}};
   size_t parameters = 0;

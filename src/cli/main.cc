@@ -4,27 +4,49 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/subcommands.h"
+#include "system/status_macros.h"
+#include "system/suggestion.h"
 
 namespace salvo {
 namespace {
 
 struct Subcommand {
   const char* name;
+  const char* operands;
   const char* summary;
   absl::Status (*run)(const Invocation&);
 };
 
+absl::Status PrintOptionReference(const Invocation& invocation);
+
 constexpr Subcommand kSubcommands[] = {
-    {"benchmark", "Searches a set of positions and reports nodes a second.", RunBenchmark},
-    {"bench", "A short benchmark whose node count is the same on every run.", RunBench},
-    {"backendbench", "Reports a backend's evaluations a second by batch size.", RunBackendBench},
-    {"selftest", "Checks and times every backend that this machine can run.", RunSelfTest},
-    {"describenet", "Describes a network file.", RunDescribeNet},
+    {"analyse", "GAMES.pgn... ", "Annotates games or positions.", RunAnalyse},
+    {"selfplay", "",
+     "Plays games for training, or a match. Prefix a side's flags, as in --player2.weights=FILE.",
+     RunSelfPlay},
+    {"data", "PATH... ",
+     "Checks and summarises training files or, with --dir, converts games to them.", RunData},
+    {"train", "", "Trains a network.", RunTrain},
+    {"loop", "", "Repeats self-play, training and a match.", RunLoop},
+    {"benchmark", "", "Searches a set of positions and reports nodes a second.", RunBenchmark},
+    {"bench", "", "A short benchmark whose node count is the same on every run.", RunBench},
+    {"backendbench", "", "Reports a backend's evaluations a second by batch size.",
+     RunBackendBench},
+    {"compare", "A.json B.json... ", "Tabulates reference benchmarks side by side.", RunCompare},
+    {"selftest", "", "Checks and times every backend that this machine can run.", RunSelfTest},
+    {"describenet", "", "Describes a network file.", RunDescribeNet},
+    {"options", "", "Prints the reference of all options, in Markdown.", PrintOptionReference},
 };
+
+// lc0's names for its ways to choose a move, and the flag that comes to the same.
+constexpr std::pair<const char*, const char*> kModes[] = {{"classic", "--node-limit=0"},
+                                                          {"dag-preview", "--node-limit=0"},
+                                                          {"policyhead", "--node-limit=1"},
+                                                          {"valuehead", "--one-ply"}};
 
 std::string MainUsage() {
   std::string usage =
-      "Salvo is a chess engine that plays with lc0's networks.\n\n"
+      "Salvo is a chess engine that plays with lc0's networks, or with its own.\n\n"
       "Usage: salvo [flags]             Speaks UCI to a chess GUI.\n"
       "       salvo COMMAND [flags]     See salvo COMMAND --help.\n"
       "       salvo --version\n\n"
@@ -35,29 +57,52 @@ std::string MainUsage() {
   return usage;
 }
 
-absl::Status Run(std::span<const std::string> arguments) {
-  if (arguments.empty()) return RunUci({MainUsage(), arguments});
-  const std::string& first = arguments[0];
+absl::Status PrintOptionReference(const Invocation& invocation) {
+  if (const auto exit = invocation.Parse(OptionSet())) return *exit;
+  std::set<std::string> seen;
+  std::cout << "# Options\n\nThis page is the output of `salvo options`. A command's table leaves "
+               "out the options that an earlier\n"
+               "one shows with the same default; `salvo COMMAND --help` lists all that it "
+               "takes.\n\n## salvo\n\n";
+  RETURN_IF_ERROR(RunUci({"", {}, &seen}));
+  for (const Subcommand& command : kSubcommands) {
+    if (command.run == PrintOptionReference || command.run == RunCompare) continue;
+    std::cout << "\n## salvo " << command.name << "\n\n" << command.summary << "\n\n";
+    RETURN_IF_ERROR(command.run({"", {}, &seen}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Run(std::vector<std::string> arguments) {
+  const std::string first = arguments.empty() ? "-" : arguments[0];
   if (first == "--version") {
     std::cout << "Salvo " SALVO_VERSION "\n";
     return absl::OkStatus();
   }
-  if (first.starts_with('-')) return RunUci({MainUsage(), arguments});
-  // lc0's name for its default search.
-  if (first == "classic") return RunUci({MainUsage(), arguments.subspan(1)});
-  const Subcommand* command = std::ranges::find(kSubcommands, first, &Subcommand::name);
-  if (command == std::end(kSubcommands)) {
-    return absl::InvalidArgumentError("unknown command '" + first + "'; see salvo --help");
+  std::vector<std::string> names;
+  for (const auto& [mode, flag] : kModes) {
+    if (first == names.emplace_back(mode)) arguments[0] = flag;
   }
-  return command->run({absl::StrFormat("Usage: salvo %s [flags]\n%s\n", first, command->summary),
-                       arguments.subspan(1)});
+  if (arguments.empty() || arguments[0].starts_with('-')) return RunUci({MainUsage(), arguments});
+  for (const Subcommand& command : kSubcommands) {
+    if (first != names.emplace_back(command.name)) continue;
+    return command.run({absl::StrFormat("Usage: salvo %s %s[flags]\n%s\n", first, command.operands,
+                                        command.summary),
+                        {arguments.begin() + 1, arguments.end()}});
+  }
+  if (first == "leela2onnx" || first == "onnx2leela")
+    return absl::UnimplementedError("Salvo neither reads nor writes ONNX");
+  const std::string suggestion = DidYouMean(first, names);
+  return absl::InvalidArgumentError("unknown command '" + first + "'" +
+                                    (suggestion.empty() ? "; see salvo --help" : suggestion));
 }
 
 }  // namespace
 }  // namespace salvo
 
 int main(int argc, char** argv) {
-  const absl::Status status = salvo::Run(std::vector<std::string>(argv + 1, argv + argc));
-  if (!status.ok()) std::cerr << "salvo: " << status.message() << '\n';
-  return status.ok() ? 0 : 1;
+  const absl::Status status = salvo::Run({argv + 1, argv + argc});
+  if (status.ok()) return 0;
+  salvo::PrintNotice("salvo: " + std::string(status.message()));
+  return absl::IsCancelled(status) ? 130 : 1;
 }

@@ -1,20 +1,18 @@
 #include <iostream>
 #include <set>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "backends/backend_options.h"
 #include "backends/comparison.h"
-#include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/kernels.h"
-#include "backends/gpu_backend.h"
 #include "backends/reference/reference_backend.h"
+#include "backends/registry.h"
 #include "cli/subcommands.h"
 #include "neural/batch_timing.h"
 #include "neural/generated_network.h"
 #include "system/machine.h"
 #include "system/status_macros.h"
+#include "training/training_checks.h"
 
 namespace salvo {
 namespace {
@@ -42,12 +40,10 @@ struct Mode {
   std::string backend;
   std::string options;
   double tolerance;
-  std::optional<cuda::Kind> gpu_kind = std::nullopt;
   bool timed = true;
 };
 
 std::vector<Mode> AllModes() {
-  using cuda::Kind;
   std::vector<Mode> modes;
   for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
     const bool best = modes.empty();
@@ -57,14 +53,14 @@ std::vector<Mode> AllModes() {
       modes.push_back(
           {"cpu",
            absl::StrCat("isa=", kernels.instruction_set, ",precision=", cpu::kPrecisionNames[i]),
-           kTolerances[i], std::nullopt, best});
+           kTolerances[i], best});
     }
   }
-  modes.push_back({"cudnn", "", 0.001, Kind::kCudnn});
-  modes.push_back({"cudnn", "tf32=true", 0.01, Kind::kCudnn});
-  modes.push_back({"cudnn-fp16", "tensor_cores=on", 0.01, Kind::kCudnnFp16});
-  modes.push_back({"cudnn-fp16", "tensor_cores=off", 0.03, Kind::kCudnnFp16});
-  modes.push_back({"tensor-core", "", 0.03, Kind::kTensorCore});
+  modes.push_back({"cudnn", "", 0.001});
+  modes.push_back({"cudnn", "tf32=true", 0.01});
+  modes.push_back({"cudnn-fp16", "tensor_cores=on", 0.01});
+  modes.push_back({"cudnn-fp16", "tensor_cores=off", 0.03});
+  modes.push_back({"tensor-core", "", 0.03});
   for (int tile = -1; tile < cuda::kTileShapes; ++tile) {
     for (const std::string sums : {"fp32", "fp16"}) {
       for (const char* winograd : {"off", "on"}) {
@@ -72,8 +68,7 @@ std::vector<Mode> AllModes() {
           continue;
         const std::string options = absl::StrCat("accumulate=", sums, ",winograd=", winograd,
                                                  tile < 0 ? "" : absl::StrCat(",tile=", tile));
-        modes.push_back(
-            {"tensor-core", options, sums == "fp32" ? 0.01 : 0.03, Kind::kTensorCore, tile < 0});
+        modes.push_back({"tensor-core", options, sums == "fp32" ? 0.01 : 0.03, tile < 0});
       }
     }
   }
@@ -93,8 +88,9 @@ class SelfTest {
     options.Add({"quick", ""}, quick_, "Leaves out the widest of the checked networks.");
     if (const auto exit = invocation.Parse(options)) return *exit;
     RETURN_IF_ERROR(GenerateNetworks(shape));
-    ASSIGN_OR_RETURN(BackendOptions extra, OptionsOf({}));
-    ASSIGN_OR_RETURN(const int gpu, extra.Integer("gpu", 0, 0, 1023));
+    ASSIGN_OR_RETURN(std::vector<BackendOptions> extra, BackendOptions::Parse(extra_options_));
+    if (extra.size() > 1) return absl::InvalidArgumentError("selftest takes one GPU at a time");
+    ASSIGN_OR_RETURN(const int gpu, extra[0].Integer("gpu", 0, 0, 1023));
 
     const absl::StatusOr<cuda::DeviceInfo> device = cuda::DescribeDevice(gpu);
     if (device.ok()) std::cout << "GPU " << gpu << ": " << device->name << '\n';
@@ -107,11 +103,12 @@ class SelfTest {
     std::string last_backend;
     for (const Mode& mode : AllModes()) {
       // Without a GPU, one line for each backend says enough.
-      if (std::exchange(last_backend, mode.backend) == mode.backend && mode.gpu_kind &&
+      if (std::exchange(last_backend, mode.backend) == mode.backend && mode.backend != "cpu" &&
           !device.ok())
         continue;
       Print(mode, Try(mode));
     }
+    CheckTraining(device.ok());
     return failures_ == 0 ? absl::OkStatus()
                           : absl::InternalError(absl::StrCat(failures_, " checks failed"));
   }
@@ -119,23 +116,8 @@ class SelfTest {
  private:
   absl::Status GenerateNetworks(const std::string& shape) {
     if (shape != "none") {
-      const std::pair<std::string, std::string> sizes =
-          absl::StrSplit(absl::StripPrefix(shape, "t"), absl::MaxSplits('x', 1));
-      NetworkShape timed{.se_hidden = 32};
-      if (!absl::SimpleAtoi(sizes.first, &timed.blocks) ||
-          !absl::SimpleAtoi(sizes.second, &timed.channels) || timed.blocks < 0 ||
-          timed.blocks > 64 || timed.channels < 1 || timed.channels > 768) {
-        return absl::InvalidArgumentError(
-            absl::StrCat("--shape must be like 20x256, up to 64x768, not '", shape, "'"));
-      }
-      if (shape.starts_with('t')) {
-        timed.encoders = std::max(std::exchange(timed.blocks, 0), 1);
-        timed.head_size = 32;
-        timed.heads = (timed.channels + 31) / 32;
-        timed.ffn_channels = 4 * timed.channels;
-        timed.smolgen = 256;
-      }
-      timed_ = GenerateNetwork(timed);
+      ASSIGN_OR_RETURN(timed_shape_, ParseShape(shape));
+      timed_ = GenerateNetwork(timed_shape_);
     }
     for (const NetworkShape& checked : std::span(kCheckedShapes).first(quick_ ? 3 : 4)) {
       Network network = GenerateNetwork(checked);
@@ -145,18 +127,9 @@ class SelfTest {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<BackendOptions> OptionsOf(const Mode& mode) const {
-    ASSIGN_OR_RETURN(std::vector<BackendOptions> groups,
-                     BackendOptions::Parse(extra_options_ + "," + mode.options));
-    if (groups.size() > 1) return absl::InvalidArgumentError("selftest takes one GPU at a time");
-    return std::move(groups[0]);
-  }
-
   absl::StatusOr<std::unique_ptr<Backend>> Make(const Mode& mode, const Network& network) const {
-    ASSIGN_OR_RETURN(BackendOptions options, OptionsOf(mode));
-    if (!mode.gpu_kind) return MakeCpuBackend(network, options, AvailableCores());
-    ASSIGN_OR_RETURN(const cuda::Settings settings, ReadGpuSettings(*mode.gpu_kind, options));
-    return cuda::MakeBackend(network, settings);
+    return MakeUncheckedBackend(mode.backend, extra_options_ + "," + mode.options, network,
+                                AvailableCores());
   }
 
   absl::StatusOr<std::string> Try(const Mode& mode) const {
@@ -170,8 +143,7 @@ class SelfTest {
       error = std::max(error, largest);
     }
     std::string text = absl::StrFormat("%.1e", error);
-    if (error > mode.tolerance)
-      return absl::InternalError(absl::StrCat(text, ", over the limit of ", mode.tolerance));
+    RETURN_IF_ERROR(Judge(mode, error));
     if (!timed_ || !mode.timed) return text;
     ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend, Make(mode, *timed_));
     for (const int size : std::set{1, 64, backend->traits().best_batch}) {
@@ -179,6 +151,62 @@ class SelfTest {
       absl::StrAppendFormat(&text, "  %.0f (%d)", size / seconds, size);
     }
     return text;
+  }
+
+  void CheckTraining(bool has_gpu) {
+    constexpr std::array kTolerances{0.01, 0.1, 0.3};
+    for (const std::string& isa : cpu::InstructionSetNames()) {
+      const std::vector<cpu::Kernels> sets = cpu::AvailableKernels();
+      if (std::ranges::count(sets, isa, &cpu::Kernels::instruction_set) == 0) continue;
+      const Mode mode{"cpu", "training, isa=" + isa, kTolerances[0],
+                      isa == sets[0].instruction_set};
+      Print(mode, TryTraining(mode, "isa=" + isa, TrainingPrecision::kFp32, cuda::Choice::kAuto));
+    }
+    for (size_t i = 0; i < (has_gpu ? 2 * kTolerances.size() : 1); ++i) {
+      const bool tensor_cores = i % 2 == 1;
+      const Mode mode{"cudnn",
+                      absl::StrCat("training, ", kTrainingPrecisionNames[i / 2], ", tensor cores ",
+                                   tensor_cores ? "on" : "off"),
+                      kTolerances[i == 1 ? 1 : i / 2]};
+      Print(mode, TryTraining(mode, "", static_cast<TrainingPrecision>(i / 2),
+                              tensor_cores ? cuda::Choice::kOn : cuda::Choice::kOff));
+    }
+  }
+
+  // The oracle is the plainest of the processor's kernels, which the tests hold to finite
+  // differences.
+  absl::StatusOr<std::string> TryTraining(const Mode& mode, const std::string& options,
+                                          TrainingPrecision precision, cuda::Choice tensor_cores) {
+    const Notifier quiet = [](const std::string& /*text*/) {};
+    ASSIGN_OR_RETURN(const TrainingDevices devices,
+                     LoadTrainingDevices({"", mode.backend, extra_options_ + "," + options},
+                                         precision, tensor_cores, quiet));
+    ASSIGN_OR_RETURN(const TrainingDevices plain,
+                     LoadTrainingDevices({"", "cpu", "isa=baseline"}, TrainingPrecision::kFp32,
+                                         cuda::Choice::kAuto, quiet));
+    double error = 0;
+    for (size_t i = 0; i < checked_.size(); ++i) {
+      const lczero::NetworkFile file = GenerateNetworkFile(kCheckedShapes[i]);
+      if (i == gradients_.size()) {
+        ASSIGN_OR_RETURN(gradients_.emplace_back(), SampleGradients(file, plain, 6, 3));
+      }
+      ASSIGN_OR_RETURN(const Parameters gradients, SampleGradients(file, devices, 6, 3));
+      error = std::max(error, GradientError(gradients, gradients_[i]));
+    }
+    RETURN_IF_ERROR(Judge(mode, error));
+    if (!timed_ || !mode.timed) return absl::StrFormat("%.1e", error);
+    const int positions = devices[0]->best_batch() * static_cast<int>(devices.size());
+    Cluster alone;
+    ASSIGN_OR_RETURN(
+        const TrainingSpeed speed,
+        TimeTraining(timed_shape_, {}, *BatchShape::Of(positions, 32), devices, alone, 0.2));
+    return absl::StrFormat("%.1e  %.0f (%d)", error, speed.positions_per_second, positions);
+  }
+
+  static absl::Status Judge(const Mode& mode, double error) {
+    if (error <= mode.tolerance) return absl::OkStatus();
+    return absl::InternalError(
+        absl::StrFormat("%.1e, over the limit of %g", error, mode.tolerance));
   }
 
   void Print(const Mode& mode, const absl::StatusOr<std::string>& result) {
@@ -194,6 +222,8 @@ class SelfTest {
   std::string extra_options_;
   bool quick_ = false;
   std::vector<std::pair<Network, Comparison>> checked_;
+  std::vector<Parameters> gradients_;
+  NetworkShape timed_shape_;
   std::optional<Network> timed_;
   int failures_ = 0;
 };

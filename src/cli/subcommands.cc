@@ -3,17 +3,29 @@
 #include <algorithm>
 #include <iostream>
 
+#include "absl/strings/ascii.h"
+#include "uci/option_help.h"
+
 namespace salvo {
 
-std::optional<absl::Status> Invocation::Parse(const OptionSet& options) const {
-  if (std::ranges::count(flags, "--help") + std::ranges::count(flags, "-h") > 0) {
-    std::cout << usage << "\nFlags:\n" << options.FlagHelp();
+std::optional<absl::Status> Invocation::Parse(const OptionSet& options,
+                                              std::vector<std::string>* operands) const {
+  if (documented || std::ranges::count(flags, "--help") + std::ranges::count(flags, "-h") > 0) {
+    std::cout << (documented
+                      ? OptionTable(options, *documented)
+                      : usage + (options.all().empty() ? "" : "\nFlags:\n") + FlagHelp(options));
     return absl::OkStatus();
   }
-  if (absl::Status status = options.ParseFlags(flags); !status.ok()) return status;
+  if (absl::Status status = options.ParseFlags(flags, operands); !status.ok()) return status;
+  std::ranges::for_each(options.TakeNotices(), PrintNotice);
   return std::nullopt;
 }
 
-void PrintNotice(const std::string& text) { std::cerr << text << '\n'; }
+// In one piece, as threads and ranks share the stream, and with nothing that a terminal would obey.
+void PrintNotice(const std::string& text) {
+  std::string line = text;
+  std::ranges::replace_if(line, absl::ascii_iscntrl, '?');
+  std::cerr << line + "\n";
+}
 
 }  // namespace salvo

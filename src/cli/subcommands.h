@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <span>
+#include <set>
 #include <string>
 
 #include "absl/status/status.h"
@@ -13,16 +13,28 @@ namespace salvo {
 struct Invocation {
   // Sets the options from the flags. Returns what the subcommand should return instead of running,
   // if there was an error or the help has been printed.
-  std::optional<absl::Status> Parse(const OptionSet& options) const;
+  std::optional<absl::Status> Parse(const OptionSet& options,
+                                    std::vector<std::string>* operands = nullptr) const;
+  Invocation With(std::vector<std::string> other_flags) const {
+    return {usage, std::move(other_flags), documented};
+  }
 
   std::string usage;
-  std::span<const std::string> flags;
+  std::vector<std::string> flags;
+  // If set, the options are printed as a table instead, but for these rows.
+  std::set<std::string>* documented = nullptr;
 };
 
 // Diagnostics go to the standard error, and only results to the standard output.
 void PrintNotice(const std::string& text);
 
 absl::Status RunUci(const Invocation& invocation);
+absl::Status RunAnalyse(const Invocation& invocation);
+absl::Status RunSelfPlay(const Invocation& invocation);
+absl::Status RunData(const Invocation& invocation);
+absl::Status RunTrain(const Invocation& invocation);
+absl::Status RunLoop(const Invocation& invocation);
+absl::Status RunCompare(const Invocation& invocation);
 absl::Status RunBenchmark(const Invocation& invocation);
 absl::Status RunBench(const Invocation& invocation);
 absl::Status RunBackendBench(const Invocation& invocation);

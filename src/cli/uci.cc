@@ -2,6 +2,8 @@
 
 #include "backends/registry.h"
 #include "cli/subcommands.h"
+#include "system/status_macros.h"
+#include "uci/config_file.h"
 #include "uci/session.h"
 
 namespace salvo {
@@ -11,8 +13,15 @@ absl::Status RunUci(const Invocation& invocation) {
   std::cin.tie(nullptr);
   std::cerr.tie(nullptr);
   Session session(std::cout, LoadBackend, BackendNames());
-  if (const auto exit = invocation.Parse(session.options())) return *exit;
+  const OptionSet& options = session.options();
+  if (const auto exit = invocation.Parse(options)) return *exit;
+  ASSIGN_OR_RETURN(const std::string config, ApplyConfigFile(session.config_file(), options));
   PrintNotice("Salvo " SALVO_VERSION);
+  if (!config.empty()) PrintNotice("Using the config file " + config);
+  std::ranges::for_each(options.TakeNotices(), PrintNotice);
+  // The command line has the last word.
+  RETURN_IF_ERROR(options.ParseFlags(invocation.flags));
+  options.TakeNotices();
   session.Run(std::cin);
   return absl::OkStatus();
 }

@@ -12,8 +12,6 @@ using chess::Color;
 using chess::Position;
 
 constexpr int kHistorySlots = 8;
-constexpr int kCastlingPlane = 104;
-constexpr int kEnPassantPlane = 108;
 
 constexpr Bitboard AllIf(bool condition) { return condition ? chess::kAllSquares : 0; }
 

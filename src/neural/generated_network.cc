@@ -3,7 +3,10 @@
 #include <cmath>
 #include <random>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "neural/policy_index.h"
 
 namespace salvo {
@@ -18,9 +21,9 @@ class NetworkGenerator {
     if (!is_transformer() || shape_.blocks > 0) Tower();
     if (is_transformer()) Transformer();
     PolicyHead();
-    BoardSummary("value", shape_.wdl ? 3 : 1);
+    BoardSummary("value", shape_.summary_channels, shape_.wdl ? 3 : 1);
     if (shape_.moves_left) {
-      BoardSummary("moves_left", 1);
+      BoardSummary("moves_left", std::min(shape_.summary_channels, 8), 1);
       file_.tensors["moves_left/fc2/biases"] = {40};
     }
     return std::move(file_);
@@ -127,13 +130,13 @@ class NetworkGenerator {
     }
   }
 
-  void BoardSummary(const std::string& scope, int outputs) {
+  void BoardSummary(const std::string& scope, int channels, int outputs) {
     if (is_transformer()) {
-      Linear(scope + "/emb", width_, shape_.summary_channels);
+      Linear(scope + "/emb", width_, channels);
     } else {
-      Normalised(scope + "/conv", width_, shape_.summary_channels);
+      Normalised(scope + "/conv", width_, channels);
     }
-    Linear(scope + "/fc1", shape_.summary_channels * kSquares, shape_.summary_hidden);
+    Linear(scope + "/fc1", channels * kSquares, shape_.summary_hidden);
     Linear(scope + "/fc2", shape_.summary_hidden, outputs);
   }
 
@@ -180,10 +183,33 @@ class NetworkGenerator {
   const NetworkShape& shape_;
   int width_;
   lczero::NetworkFile file_;
-  std::mt19937 random_{1};
+  std::mt19937 random_{shape_.seed};
 };
 
 }  // namespace
+
+absl::StatusOr<NetworkShape> ParseShape(const std::string& text) {
+  const std::string lower = absl::AsciiStrToLower(text);
+  const std::pair<std::string, std::string> sizes =
+      absl::StrSplit(absl::StripPrefix(lower, "t"), absl::MaxSplits('x', 1));
+  NetworkShape shape{.summary_channels = 32, .summary_hidden = 128};
+  if (!absl::SimpleAtoi(sizes.first, &shape.blocks) ||
+      !absl::SimpleAtoi(sizes.second, &shape.channels) || shape.blocks < 0 || shape.blocks > 64 ||
+      shape.channels < 1 || shape.channels > 1024 ||
+      shape.blocks * shape.channels * shape.channels > 64 * 768 * 768) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "--shape must be like 20x256 or t10x256, up to 64x768 or 36x1024, not '", text, "'"));
+  }
+  shape.se_hidden = std::clamp(shape.channels / 4, 1, 32);
+  if (!lower.starts_with('t')) return shape;
+  shape.encoders = std::max(std::exchange(shape.blocks, 0), 1);
+  shape.head_size = std::min(shape.channels, 32);
+  shape.heads = (shape.channels + 31) / 32;
+  shape.ffn_channels = 4 * shape.channels;
+  shape.smolgen = std::min(shape.channels, 256);
+  shape.mish = true;
+  return shape;
+}
 
 lczero::NetworkFile GenerateNetworkFile(const NetworkShape& shape) {
   return NetworkGenerator(shape).Run();

@@ -27,7 +27,12 @@ struct NetworkShape {
   // Of the value and moves-left heads.
   int summary_channels = 3;
   int summary_hidden = 21;
+  uint64_t seed = 1;
 };
+
+// "6x64" is a tower of 6 blocks and 64 channels, and "t10x256" a transformer of 10 encoders. Both
+// have the heads and proportions that are customary for lc0.
+absl::StatusOr<NetworkShape> ParseShape(const std::string& text);
 
 // Seeded random weights, scaled so that the outputs depend on every layer.
 lczero::NetworkFile GenerateNetworkFile(const NetworkShape& shape = {});

@@ -1,7 +1,9 @@
 #include "neural/network.h"
 
 #include "absl/strings/str_cat.h"
+#include "lczero/gzip_file.h"
 #include "neural/architecture.h"
+#include "neural/network_discovery.h"
 #include "system/status_macros.h"
 
 namespace salvo {
@@ -69,8 +71,13 @@ absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file, const HeadChoice&
   return Network{traits, std::move(graph), std::move(file.tensors)};
 }
 
+absl::StatusOr<lczero::NetworkFile> ReadNetwork(const std::string& path) {
+  if (path != kBuiltInNetwork) return lczero::ReadNetworkFile(path);
+  return lczero::ParseNetworkFile(lczero::Gunzip(BuiltInNetworkBytes()));
+}
+
 absl::StatusOr<Network> LoadNetwork(const std::string& path, const HeadChoice& heads) {
-  absl::StatusOr<lczero::NetworkFile> file = lczero::ReadNetworkFile(path);
+  absl::StatusOr<lczero::NetworkFile> file = ReadNetwork(path);
   if (!file.ok()) return NetworkError(path, file.status());
   absl::StatusOr<Network> network = BuildNetwork(*std::move(file), heads);
   if (!network.ok()) return NetworkError(path, network.status());

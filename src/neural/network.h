@@ -32,6 +32,9 @@ struct HeadChoice {
 // Refuses, by name, architectures that Salvo cannot run and tensors of the wrong size.
 absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file, const HeadChoice& heads = {});
 
+// The path may be kBuiltInNetwork. The errors name the cause but not the path.
+absl::StatusOr<lczero::NetworkFile> ReadNetwork(const std::string& path);
+
 // The errors name the file.
 absl::StatusOr<Network> LoadNetwork(const std::string& path, const HeadChoice& heads = {});
 absl::Status NetworkError(const std::string& path, const absl::Status& cause);

@@ -7,7 +7,13 @@ namespace salvo {
 // In place of a path, asks for discovery.
 inline constexpr const char* kDiscoverNetwork = "<autodiscover>";
 
-// The newest network in the first of lc0's usual folders that has one, or "" if none has.
+// Likewise names the network within the program.
+inline constexpr const char* kBuiltInNetwork = "<built in>";
+
+// The newest network in the first of lc0's usual folders that has one, or else the built-in one.
 std::string DiscoverNetwork();
+
+// Gzipped. The build generates its definition.
+std::string_view BuiltInNetworkBytes();
 
 }  // namespace salvo

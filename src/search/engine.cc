@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
+#include "search/root_tablebases.h"
 #include "system/machine.h"
 #include "system/status_macros.h"
 
 namespace salvo {
-namespace {
 
 size_t MemoryBudget(int ram_limit_mb) {
   constexpr size_t kSmallest = size_t{16} << 20;
@@ -19,11 +18,12 @@ size_t MemoryBudget(int ram_limit_mb) {
   return limit - std::min(size_t{24} << 20, limit / 2);
 }
 
-}  // namespace
-
 absl::Status Engine::Configure(const EngineOptions& options) {
   StopSearch();
-  if (options.syzygy_path != options_.syzygy_path) OpenTablebases(options.syzygy_path);
+  if (options.syzygy_path != options_.syzygy_path) {
+    ForgetGraph();
+    tablebases_ = OpenTablebases(options.syzygy_path, notify_);
+  }
   // Values from another network, or another way of asking it, must not be mixed with new ones.
   if (options.evaluator != options_.evaluator) {
     EndSearch();
@@ -62,26 +62,22 @@ void Engine::StopSearch() {
   search_->Wait();
 }
 
-void Engine::OpenTablebases(const std::string& folders) {
-  ForgetGraph();
-  tablebases_.reset();
-  if (folders.empty()) return;
-  const chess::Tablebases::Inventory& found = tablebases_.emplace(folders).inventory();
-  for (const std::string& fault : found.faults) notify_("Syzygy: " + fault);
-  notify_(absl::StrCat("Syzygy: using ", found.wdl_files, " WDL and ", found.dtz_files,
-                       " DTZ files, for up to ", found.most_pieces, " pieces"));
-  if (found.dtz_files < found.wdl_files) {
-    notify_("Syzygy: without its DTZ file, a won ending may run into the fifty-move rule");
+void Engine::Go(const chess::Game& game, Limits limits, SearchListener& listener) {
+  if (options_.node_limit > 0)
+    limits.nodes = std::min(limits.nodes.value_or(INT64_MAX), options_.node_limit);
+  SearchOptions search = options_.search;
+  if (options_.one_ply) {
+    ForgetGraph();
+    search.minibatch_size = 1;
+    search.at_root = {.fpu_strategy = FpuStrategy::kAbsolute, .fpu_value = 100};
+    limits.nodes = 1 + (limits.search_moves.empty() ? chess::CountLegalMoves(game.position())
+                                                    : std::ssize(limits.search_moves));
   }
-}
-
-void Engine::Go(const chess::Game& game, const Limits& limits, SearchListener& listener) {
   EndSearch();
   if (!evaluator_ || !Allocate().ok()) return listener.OnBestMove({}, {});
-  const Search::Resources resources{*store_, *evaluator_, random_,
-                                    tablebases_ ? &*tablebases_ : nullptr};
-  search_ = std::make_unique<Supervisor>(game, limits, options_.search, options_.backend.threads,
-                                         resources, listener);
+  const Search::Resources resources{*store_, *evaluator_, random_, tablebases_.get()};
+  search_ = std::make_unique<Supervisor>(game, limits, search, options_.backend.threads, resources,
+                                         listener);
 }
 
 absl::Status Engine::SwitchBackend(const BackendRequest& request, const Notifier& notify) {

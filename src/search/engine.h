@@ -15,8 +15,13 @@ struct EngineOptions {
   SearchOptions search;
   std::string syzygy_path;
   int cache_entries = 2'000'000;
-  int ram_limit_mb = 0;  // For the graph and the cache together; 0 for half the memory.
+  int ram_limit_mb = 0;    // For the graph and the cache together; 0 for half the memory.
+  int64_t node_limit = 0;  // For every search; 0 for none.
+  bool one_ply = false;    // Every search gives each move one visit.
 };
+
+// The bytes that such a limit leaves for them.
+size_t MemoryBudget(int ram_limit_mb);
 
 // What lasts from one search to the next: the backend, the cache and the graph.
 class Engine {
@@ -35,7 +40,7 @@ class Engine {
   void ForgetGraph();
 
   // Configure must have been called. The listener must outlive the search.
-  void Go(const chess::Game& game, const Limits& limits, SearchListener& listener);
+  void Go(const chess::Game& game, Limits limits, SearchListener& listener);
   // Null before Configure.
   const Backend* backend() const { return backend_.get(); }
   // The latest search, or null.
@@ -47,7 +52,6 @@ class Engine {
  private:
   // Also waits for its last batches.
   void EndSearch() { search_.reset(); }
-  void OpenTablebases(const std::string& folders);
   absl::Status SwitchBackend(const BackendRequest& request, const Notifier& notify);
   absl::Status Allocate();
 
@@ -63,7 +67,7 @@ class Engine {
   size_t graph_bytes_ = 0;
   std::unique_ptr<NodeStore> store_;
   std::jthread janitor_;  // Frees a forgotten graph.
-  std::optional<chess::Tablebases> tablebases_;
+  std::unique_ptr<chess::Tablebases> tablebases_;
   std::mt19937 random_{std::random_device()()};
   std::unique_ptr<Supervisor> search_;
 };

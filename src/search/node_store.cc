@@ -54,6 +54,18 @@ NodeStore::NodeStore(size_t max_bytes, Pages nodes, Pages edges)
   for (int i = 0; i < 1 << kShardBits; ++i) shards_.emplace_back(ByKey{this->nodes()});
 }
 
+void NodeStore::Clear() {
+  // Unlike clear(), erasing keeps a shard's memory.
+  for (NodeId id = 1; id < node_count_; ++id) {
+    if (nodes()[id].state != Node::State::kUnused) ShardOf(nodes()[id].key).ids.erase(id);
+  }
+  std::uninitialized_value_construct_n(nodes(), node_count_.load());
+  allocators_.clear();
+  root_ = kNoNode;
+  node_count_ = edge_count_ = 1;
+  nodes_this_epoch_ = epoch_ = 0;
+}
+
 NodeStore::Allocator& NodeStore::allocator(int index) {
   while (std::ssize(allocators_) <= index) {
     const uint64_t seed = chess::Mix(allocators_.size());

@@ -48,7 +48,10 @@ class NodeStore {
 
   static absl::StatusOr<std::unique_ptr<NodeStore>> Create(size_t max_bytes);
 
-  // Not thread-safe. The allocators live as long as the store.
+  // Forgets every node, in time that grows with their number. Not thread-safe.
+  void Clear();
+
+  // Not thread-safe. The allocators live until Clear.
   Allocator& allocator(int index);
   // The root is never recycled. Not thread-safe.
   void SetRoot(NodeId root) { root_ = root; }

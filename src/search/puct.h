@@ -22,14 +22,17 @@ struct Temperament {
       exploration.fpu_value = fpu.fpu_value;
     }
     const bool white = (root.game.position().side_to_move() + depth) % 2 == chess::kWhite;
-    return {exploration, white ? options.draw_score : -options.draw_score, root.hunts_bare_king};
+    // Against a bare king nothing else tells the moves apart.
+    constexpr MovesLeftOptions kHunt{.slope = 0.05f, .max_effect = 0.8f};
+    return {exploration, white ? options.draw_score : -options.draw_score,
+            root.hunts_bare_king ? kHunt : options.moves_left};
   }
 
   float Worth(Value value) const { return value.q() + draw_score * value.d(); }
 
   Exploration exploration;
   float draw_score;
-  bool hunts_bare_king;
+  MovesLeftOptions moves_left;
 };
 
 // Scores one node's moves as lc0 does: utility + weight / (1 + visits started).
@@ -38,7 +41,7 @@ class Puct {
   Puct(const Temperament& temperament, const Summary& parent, float visited_probability)
       : temperament_(temperament),
         parent_m_(parent.value.m()),
-        lopsided_(std::abs(parent.value.q()) > kLopsided) {
+        lopsided_(std::abs(parent.value.q()) > temperament.moves_left.threshold) {
     const Exploration& options = temperament.exploration;
     first_play_ =
         options.fpu_strategy == FpuStrategy::kAbsolute
@@ -59,20 +62,18 @@ class Puct {
   }
 
  private:
-  static constexpr float kLopsided = 0.8f;
-
   // Nearly every node is small enough for the series.
   static float LogOfOnePlus(float x) { return x < 0.01f ? x - 0.5f * x * x : std::log(1 + x); }
 
-  // Favours quick wins and slow losses, once the result is hardly in doubt. Against a bare king
-  // nothing else tells the moves apart.
   float Urgency(Value value) const {
-    const float certainty = std::max(0.0f, std::abs(value.q()) - kLopsided) / (1 - kLopsided);
-    const float later = value.m() - parent_m_;
-    const float delay = temperament_.hunts_bare_king
-                            ? std::clamp(0.05f * later, -0.8f, 0.8f)
-                            : std::clamp(0.0027f * later, -0.0345f, 0.0345f);
-    return (value.q() > 0 ? -delay : delay) * certainty * (1.6521f - 0.6521f * certainty);
+    const MovesLeftOptions& options = temperament_.moves_left;
+    const float certainty =
+        std::max(0.0f, std::abs(value.q()) - options.threshold) / (1 - options.threshold);
+    const float delay = std::clamp(options.slope * (value.m() - parent_m_), -options.max_effect,
+                                   options.max_effect);
+    return (value.q() > 0 ? -delay : delay) *
+           (options.constant_factor +
+            certainty * (options.scaled_factor + options.quadratic_factor * certainty));
   }
 
   const Temperament& temperament_;

@@ -59,6 +59,7 @@ MoveReport ReportOf(Edge edge, const RootMove& move) {
   report.allowed = move.allowed;
   report.has_value = edge.visits > 0 || by_table.known();
   report.prior = move.prior;
+  report.network_prior = move.network_prior;
   return report;
 }
 
@@ -77,10 +78,12 @@ int DrawnByTemperature(std::span<const MoveReport> moves, const Search& search,
   return DrawMove(choices, options, temperature, random);
 }
 
-void PutBestFirst(std::vector<MoveReport>& moves, const Search& search, std::mt19937* random) {
+void PutChoiceFirst(Report& report, const Search& search, std::mt19937* random) {
+  std::vector<MoveReport>& moves = report.moves;
   std::ranges::stable_sort(moves, std::greater(), [](const MoveReport& move) {
     return std::tuple(move.requested, move.allowed, Standing(move.edge, move.prior));
   });
+  report.best = moves[0].edge.move;
   if (!random) return;
   const std::span allowed(moves.begin(), std::ranges::find(moves, false, &MoveReport::allowed));
   const auto drawn = allowed.begin() + DrawnByTemperature(allowed, search, *random);
@@ -99,7 +102,7 @@ Report MakeReport(const Search& search, int lines, std::mt19937* random) {
     const LockedNode node = search.store().Lock(root.id);
     const std::span<const Edge> edges = search.store().EdgesOf(*node);
     report.root = Summarize(*node, edges);
-    report.root_network_q = node->network_value.q();
+    report.root_network_value = root.network_value;
     for (size_t i = 0; i < edges.size(); ++i) {
       report.moves.push_back(ReportOf(edges[i], root.moves[i]));
       if (edges[i].visits > 0) visited += root.moves[i].prior;
@@ -107,7 +110,7 @@ Report MakeReport(const Search& search, int lines, std::mt19937* random) {
   }
   const Temperament temperament = Temperament::At(0, root, search.options());
   report.draw_score = temperament.draw_score;
-  PutBestFirst(report.moves, search, random);
+  PutChoiceFirst(report, search, random);
   if (lines == 0) return report;
 
   const Puct puct(temperament, report.root, visited);

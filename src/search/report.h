@@ -16,7 +16,8 @@ struct MoveReport {
   bool has_value = false;
   int policy_index = 0;
   float prior = 0;
-  float utility = 0;  // What selection takes the move to be worth, before exploration.
+  float network_prior = 0;  // Without noise.
+  float utility = 0;        // What selection takes the move to be worth, before exploration.
   float exploration = 0;
   std::optional<float> network_q;
   std::vector<chess::Move> line;  // Starts with the move. Empty if the move is not to be shown.
@@ -27,7 +28,8 @@ struct Report {
   Clock::duration elapsed{};
   NetworkTraits network;
   Summary root;
-  float root_network_q = 0;
+  Value root_network_value;
+  chess::Move best{};  // Whichever the temperature has put first.
   float draw_score = 0;
   std::vector<MoveReport> moves;  // Best first, and those outside `searchmoves` last.
   bool with_move_stats = false;

@@ -25,6 +25,7 @@ struct RootMove {
   bool requested = true;  // By `searchmoves`.
   bool allowed = true;    // Requested, and not ruled out by the tablebases.
   Proof by_table = {};
+  float network_prior = 0;  // Without noise.
 };
 
 // Where a search starts, and the rules that it plays by. Its node has all its moves opened.
@@ -62,6 +63,7 @@ struct Root {
   // Likewise keeps it from nodes that were valued by other rules.
   uint64_t rules = 0;
   NodeId id = kNoNode;
+  Value network_value;          // Before ValueOf.
   std::vector<RootMove> moves;  // In the order of the node's edges.
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
+
 namespace salvo {
 namespace {
 
@@ -62,6 +64,20 @@ RootProbe FilterByTablebases(const chess::Tablebases& tablebases, const chess::G
   const auto best = std::ranges::max(ranks);
   for (size_t i = 0; i < moves.size(); ++i) moves[i].allowed = ranks[i] == best;
   return by_dtz ? RootProbe::kByDtz : RootProbe::kByWdl;
+}
+
+std::unique_ptr<chess::Tablebases> OpenTablebases(const std::string& folders,
+                                                  const Notifier& notify) {
+  if (folders.empty()) return nullptr;
+  auto tablebases = std::make_unique<chess::Tablebases>(folders);
+  const chess::Tablebases::Inventory& found = tablebases->inventory();
+  for (const std::string& fault : found.faults) notify("Syzygy: " + fault);
+  notify(absl::StrCat("Syzygy: using ", found.wdl_files, " WDL and ", found.dtz_files,
+                      " DTZ files, for up to ", found.most_pieces, " pieces"));
+  if (found.dtz_files < found.wdl_files) {
+    notify("Syzygy: without its DTZ file, a won ending may run into the fifty-move rule");
+  }
+  return tablebases;
 }
 
 }  // namespace salvo

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "neural/backend_loader.h"
 #include "search/root.h"
 
 namespace salvo {
@@ -11,5 +12,9 @@ enum class RootProbe { kMissed, kByWdl, kByDtz };
 // need not probe; `fast` allows only those that make the most.
 RootProbe FilterByTablebases(const chess::Tablebases& tablebases, const chess::Game& game,
                              bool fast, std::span<RootMove> moves);
+
+// Says what it found. Null if there are no folders.
+std::unique_ptr<chess::Tablebases> OpenTablebases(const std::string& folders,
+                                                  const Notifier& notify);
 
 }  // namespace salvo

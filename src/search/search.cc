@@ -53,10 +53,17 @@ Search::Search(const chess::Game& game, const Limits& limits, const SearchOption
   root_.tablebases = resources.tablebases;
 }
 
+// The root is always evaluated afresh, so that its priors are exact and have the game's history.
+absl::Status Search::SubmitRoot(int minibatches) {
+  ASSIGN_OR_RETURN(requests_, evaluator_.Requests(minibatches, BatchCapacity()));
+  requests_[0].Add(root_.game, Searchable(chess::LegalMoves(root_.game.position())));
+  requests_[0].Submit({});
+  return absl::OkStatus();
+}
+
 absl::Status Search::Start(int minibatches) {
-  ASSIGN_OR_RETURN(const std::span<Evaluator::Request> requests,
-                   evaluator_.Requests(minibatches, BatchCapacity()));
-  RETURN_IF_ERROR(OpenRoot(requests[0]));
+  if (requests_.empty()) RETURN_IF_ERROR(SubmitRoot(minibatches));
+  RETURN_IF_ERROR(OpenRoot(requests_[0]));
   // With one node, users of human-like networks want the policy's choice and nothing else.
   const int64_t nodes = std::max<int64_t>(limits_.nodes.value_or(INT64_MAX), 1);
   if (nodes > 1) ProveMatesInOne();
@@ -65,24 +72,22 @@ absl::Status Search::Start(int minibatches) {
   node_limit_ = nodes + (options_.nodes_as_playouts ? std::min(kept_nodes_, INT64_MAX - nodes) : 0);
   for (int i = 0; i < minibatches; ++i) {
     minibatches_.emplace_back(root_, options_, store_, store_.allocator(i), evaluator_,
-                              requests[i]);
+                              requests_[i]);
   }
   unclaimed_visits_ = node_limit_ - progress().nodes;
   CheckLimits();
   return absl::OkStatus();
 }
 
-// The root is always evaluated afresh, so that its priors are exact and have the game's history.
 absl::Status Search::OpenRoot(Evaluator::Request& request) {
   const chess::LegalMoves legal(root_.game.position());
   const std::span<const chess::Move> moves = Searchable(legal);
-  request.Add(root_.game, moves);
-  request.Submit({});
   RETURN_IF_ERROR(request.Await());
   const Evaluation& evaluation = request.result(0);
   const std::vector<float> priors = request.ExactPriors(0);
   request.Clear();
   evaluations_ = 1;
+  root_.network_value = evaluation.value;
 
   absl::Status full = absl::ResourceExhaustedError("the search graph is out of memory");
   const LockedNode node = store_.LockOrCreate(root_.KeyOf(root_.game), store_.allocator(0));
@@ -107,8 +112,8 @@ absl::Status Search::OpenRoot(Evaluator::Request& request) {
   for (const Edge& edge : store_.EdgesOf(*node)) {
     const bool requested =
         limits_.search_moves.empty() || std::ranges::count(limits_.search_moves, edge.move) > 0;
-    root_.moves.push_back({edge.move, priors[std::ranges::find(moves, edge.move) - moves.begin()],
-                           requested, requested});
+    const float prior = priors[std::ranges::find(moves, edge.move) - moves.begin()];
+    root_.moves.push_back({edge.move, prior, requested, requested, {}, prior});
   }
   return absl::OkStatus();
 }

@@ -40,7 +40,9 @@ class Search {
   Search(const chess::Game& game, const Limits& limits, const SearchOptions& options,
          const Resources& resources);
 
-  // Evaluates the root and sets up that many minibatches. Nothing else may be called before this.
+  // Optional. Hands the root to the backend, so that Start has only to await it.
+  absl::Status SubmitRoot(int minibatches);
+  // Evaluates the root and sets up that many minibatches. Nothing below may be called before this.
   absl::Status Start(int minibatches);
   Minibatch& minibatch(int index) { return minibatches_[index]; }
 
@@ -77,6 +79,7 @@ class Search {
   std::mt19937& random_;
   Root root_;
   VisitDrift drift_;  // Guarded by the root's lock.
+  std::span<Evaluator::Request> requests_;
   std::deque<Minibatch> minibatches_;
   int64_t kept_nodes_ = 0;
   int64_t node_limit_ = INT64_MAX;

@@ -15,6 +15,16 @@ struct Exploration {
   float fpu_value = 0.33f;
 };
 
+// How much sooner wins and later losses count, once the result is hardly in doubt.
+struct MovesLeftOptions {
+  float threshold = 0.8f;
+  float slope = 0.0027f;
+  float max_effect = 0.0345f;
+  float constant_factor = 0;
+  float scaled_factor = 1.6521f;
+  float quadratic_factor = -0.6521f;
+};
+
 struct TemperatureOptions {
   float start = 0;
   int decay_moves = 0;
@@ -49,6 +59,7 @@ struct SearchOptions {
   Exploration exploration;
   Exploration at_root{.fpu_strategy = FpuStrategy::kSame, .fpu_value = 1};
   bool root_has_own_cpuct = false;
+  MovesLeftOptions moves_left;
   float noise_epsilon = 0;
   float noise_alpha = 0.3f;
   TemperatureOptions temperature;
@@ -56,7 +67,6 @@ struct SearchOptions {
   float draw_score = 0;  // For White.
   ContemptOptions contempt;
   bool twofold_draws = true;
-  bool sticky_endgames = true;  // Only ever shown.
   bool tablebase_fast_play = false;
 
   int move_overhead_ms = 200;

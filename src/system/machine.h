@@ -2,11 +2,14 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <string>
 
 namespace salvo {
 
 // The processors that this process may run on.
 int AvailableCores();
+
+std::string ProcessorName();
 
 // The memory of the machine or, if it is less, of the container.
 size_t AvailableMemoryBytes();

@@ -1,5 +1,11 @@
 sources = files(
+  'child_process.cc',
+  'cluster.cc',
+  'files.cc',
+  'lc0_folders.cc',
   'machine.cc',
   'pages.cc',
   'shared_library.cc',
+  'suggestion.cc',
+  'terminal.cc',
 )

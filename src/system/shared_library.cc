@@ -4,8 +4,8 @@
 
 namespace salvo {
 
-absl::StatusOr<SharedLibrary> SharedLibrary::Open(const std::string& name) {
-  void* const handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+absl::StatusOr<SharedLibrary> SharedLibrary::Open(const std::string& name, bool global) {
+  void* const handle = dlopen(name.c_str(), RTLD_NOW | (global ? RTLD_GLOBAL : RTLD_LOCAL));
   if (!handle) return absl::FailedPreconditionError(dlerror());
   return SharedLibrary(handle);
 }

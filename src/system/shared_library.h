@@ -9,7 +9,8 @@ namespace salvo {
 // A library opened at run time. It stays open until the process ends.
 class SharedLibrary {
  public:
-  static absl::StatusOr<SharedLibrary> Open(const std::string& name);
+  // With `global`, the plug-ins that it opens can use its symbols.
+  static absl::StatusOr<SharedLibrary> Open(const std::string& name, bool global = false);
 
   template <typename Function>
   absl::Status Find(const char* name, Function*& function) const {

@@ -1,5 +1,6 @@
 #include "uci/engine_options.h"
 
+#include "uci/ignored_options.h"
 #include "uci/search_options.h"
 
 namespace salvo {
@@ -8,11 +9,12 @@ void DeclareBackendOptions(OptionSet& options, BackendRequest& backend,
                            std::vector<std::string> backend_names) {
   options.Add({"weights", "WeightsFile", 'w'}, backend.weights,
               "The network, an lc0 .pb.gz or .pb file. <autodiscover> takes the newest one beside "
-              "the program or in lc0's data folders.");
-  options.Add({"backend", "Backend", 'b'}, backend.backend, std::move(backend_names),
-              "What evaluates positions. auto takes the first of tensor-core, cudnn-fp16, cudnn "
-              "and cpu that works, or trivial without a network. The names of lc0's backends "
-              "select the nearest of these.");
+              "the program or in lc0's data folders, or else <built in>, which is Salvo's own.");
+  options.Add(
+      {"backend", "Backend", 'b'}, backend.backend, std::move(backend_names),
+      "What evaluates positions. auto takes the first of tensor-core, cudnn-fp16, cudnn "
+      "and cpu that works, or trivial if the weights are empty. The names of lc0's backends "
+      "select the nearest of these.");
   options.Add({"backend-opts", "BackendOptions", 'o'}, backend.options,
               "The backend's own options, as key=value,key=value.");
   options.Add(
@@ -49,6 +51,7 @@ void DeclareEngineOptions(OptionSet& options, EngineOptions& engine,
                   "Whether to invent earlier positions for the network. fen_only does so except "
                   "from the standard start.");
   DeclareSearchOptions(options, search);
+  DeclareIgnoredOptions(options);
 }
 
 }  // namespace salvo

@@ -109,7 +109,7 @@ std::vector<std::string> MoveStatLines(const Report& report) {
   lines.push_back(CountFields("node", static_cast<int>(report.moves.size()), report.root.visits,
                               in_flight, visited) +
                   ValueFields(report.root.value, report.draw_score) +
-                  NetworkFields(report.root_network_q, report.root.proof));
+                  NetworkFields(report.root_network_value.q(), report.root.proof));
   return lines;
 }
 

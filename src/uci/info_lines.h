@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "search/report.h"
-#include "uci/score.h"
+#include "search/score.h"
 
 namespace salvo {
 

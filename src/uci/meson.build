@@ -1,10 +1,12 @@
 sources = files(
   'channel.cc',
   'commands.cc',
+  'config_file.cc',
   'engine_options.cc',
+  'ignored_options.cc',
   'info_lines.cc',
+  'option_help.cc',
   'option_set.cc',
-  'score.cc',
   'search_options.cc',
   'session.cc',
 )

@@ -5,10 +5,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "system/status_macros.h"
+#include "system/suggestion.h"
 
 namespace salvo {
 namespace {
@@ -35,20 +34,8 @@ Option IntegerOption(Option::Names names, Integer& field, Integer min, Integer m
 
 absl::Status Set(const Option& option, const std::string& name, const std::string& value) {
   if (option.set(value)) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat(name, " must be ", option.expects, ", not '", value, "'"));
-}
-
-std::string Wrapped(const std::string& text) {
-  constexpr size_t kWidth = 92;
-  std::string wrapped;
-  size_t column = kWidth;
-  for (const absl::string_view word : absl::StrSplit(text, ' ')) {
-    const bool breaks = column + word.size() >= kWidth;
-    absl::StrAppend(&wrapped, breaks ? "\n      " : " ", word);
-    column = (breaks ? 0 : column + 1) + word.size();
-  }
-  return wrapped;
+  return absl::InvalidArgumentError(absl::StrCat(name, " must be ", option.expects, ", not '",
+                                                 value, "'", DidYouMean(value, option.choices)));
 }
 
 }  // namespace
@@ -107,9 +94,9 @@ void OptionSet::Add(Names names, std::string& field, std::vector<std::string> ch
       [&field, choices](size_t index) { field = choices[index]; }, std::move(help));
 }
 
-void OptionSet::AddButton(std::string uci_name, std::function<void()> press) {
+void OptionSet::AddButton(std::string uci_name, std::string help, std::function<void()> press) {
   options_.push_back({{"", std::move(uci_name)},
-                      "",
+                      std::move(help),
                       "button",
                       "",
                       "",
@@ -132,39 +119,56 @@ void OptionSet::AddChoice(Names names, std::vector<std::string> choices,
              choices, [&](const auto& choice) { return absl::EqualsIgnoreCase(choice, text); });
          if (found != choices.end()) set(found - choices.begin());
          return found != choices.end();
-       }});
+       },
+       choices});
 }
 
-absl::Status OptionSet::ParseFlags(std::span<const std::string> arguments) const {
+void OptionSet::IgnoreLast(std::shared_ptr<void> field) {
+  Option& option = options_.back();
+  const std::string name =
+      option.names.uci_name.empty() ? "--" + option.names.flag : option.names.uci_name;
+  option.ignored = true;
+  option.set = [field = std::move(field), set = option.set, notices = notices_,
+                name](const std::string& text) {
+    if (!set(text)) return false;
+    notices->push_back(name + " has no effect in Salvo");
+    return true;
+  };
+}
+
+absl::Status OptionSet::ParseFlags(std::span<const std::string> arguments,
+                                   std::vector<std::string>* operands) const {
   for (size_t i = 0; i < arguments.size(); ++i) {
     const size_t equals = arguments[i].find('=');
     const std::string flag = arguments[i].substr(0, equals);
     const Option* option = FindFlag(flag);
     if (option && equals != std::string::npos) {
       RETURN_IF_ERROR(Set(*option, flag, arguments[i].substr(equals + 1)));
-    } else if (option && option->uci_type == "check") {
+    } else if (option && option->is_switch()) {
       option->set("true");
     } else if (option) {
       if (++i == arguments.size()) return absl::InvalidArgumentError(flag + " needs a value");
       RETURN_IF_ERROR(Set(*option, flag, arguments[i]));
     } else if (option =
                    flag.starts_with("--no-") ? FindFlag("--" + arguments[i].substr(5)) : nullptr;
-               option && option->uci_type == "check") {
+               option && option->is_switch()) {
       option->set("false");
+    } else if (operands && !flag.starts_with('-')) {
+      operands->push_back(arguments[i]);
     } else {
-      // lc0's training client looks for these words.
-      return absl::InvalidArgumentError("Unknown command line flag: " + flag);
+      return UnknownFlag(flag);
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status OptionSet::SetUciOption(const std::string& name, const std::string& value) const {
+  std::vector<std::string> names;
   for (const Option& option : options_) {
-    const std::string& known = option.names.uci_name;
+    const std::string& known = names.emplace_back(option.names.uci_name);
     if (!known.empty() && absl::EqualsIgnoreCase(known, name)) return Set(option, known, value);
   }
-  return absl::NotFoundError(absl::StrCat("unknown option '", name, "'"));
+  return absl::NotFoundError(absl::StrCat("unknown option '", name, "'", DidYouMean(name, names)));
 }
 
 std::vector<std::string> OptionSet::UciDeclarations() const {
@@ -182,28 +186,24 @@ std::vector<std::string> OptionSet::UciDeclarations() const {
   return lines;
 }
 
-std::string OptionSet::FlagHelp() const {
-  std::string text;
+absl::Status OptionSet::UnknownFlag(const std::string& flag) const {
+  std::vector<std::string> known;
   for (const Option& option : options_) {
-    const Names& names = option.names;
-    if (names.flag.empty()) continue;
-    const bool is_switch = option.uci_type == "check";
-    std::string usage = is_switch ? "--[no-]" + names.flag : "--" + names.flag + "=VALUE";
-    if (names.short_flag) usage = absl::StrFormat("-%c, %s", names.short_flag, usage);
-    if (!names.uci_name.empty()) usage = absl::StrFormat("%-36s UCI: %s", usage, names.uci_name);
-    std::string help = option.help;
-    if (!is_switch && !option.expects.empty())
-      absl::StrAppend(&help, " Takes ", option.expects, ".");
-    if (!option.get().empty()) absl::StrAppend(&help, " Default: ", option.get(), ".");
-    absl::StrAppend(&text, "  ", usage, Wrapped(help), "\n");
+    if (!option.names.flag.empty()) known.push_back("--" + option.names.flag);
   }
-  return text;
+  const auto by_uci_name = std::ranges::find_if(options_, [&](const Option& option) {
+    return !option.names.flag.empty() && absl::EqualsIgnoreCase("--" + option.names.uci_name, flag);
+  });
+  // lc0's training client looks for these words.
+  return absl::InvalidArgumentError(
+      "Unknown command line flag: " + flag.substr(0, 200) +
+      DidYouMean(by_uci_name == options_.end() ? flag : by_uci_name->names.flag, known));
 }
 
 const Option* OptionSet::FindFlag(const std::string& flag) const {
   const auto found = std::ranges::find_if(options_, [&](const Option& option) {
     const Names& names = option.names;
-    return (!names.flag.empty() && flag == "--" + names.flag) ||
+    return (!names.flag.empty() && absl::EqualsIgnoreCase(flag, "--" + names.flag)) ||
            (names.short_flag && flag == std::string{'-', names.short_flag});
   });
   return found == options_.end() ? nullptr : &*found;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct Option {
     char short_flag = 0;
   };
 
+  bool is_switch() const { return uci_type == "check"; }
+
   Names names;
   std::string help;
   std::string uci_type;  // check, spin, combo, string or button.
@@ -24,6 +27,8 @@ struct Option {
   std::string expects;  // What a value must be, in words.
   std::function<std::string()> get;
   std::function<bool(const std::string&)> set;  // False, changing nothing, for a bad value.
+  std::vector<std::string> choices = {};
+  bool ignored = false;
 };
 
 // The fields must outlive the set.
@@ -47,23 +52,37 @@ class OptionSet {
         std::move(names), std::move(choices), [&field] { return static_cast<size_t>(field); },
         [&field](size_t index) { field = static_cast<Enum>(index); }, std::move(help));
   }
-  void AddButton(std::string uci_name, std::function<void()> press);
+  void AddButton(std::string uci_name, std::string help, std::function<void()> press);
+  // One that is checked and remembered, but has no effect. Setting it leaves a notice.
+  template <typename T>
+  void AddIgnored(Names names, T value, auto... limits) {
+    const auto field = std::make_shared<T>(std::move(value));
+    Add(std::move(names), *field, limits..., "Has no effect.");
+    IgnoreLast(field);
+  }
 
-  // Takes lc0's forms: --name=value, --name and --no-name for a switch, and -n value.
-  absl::Status ParseFlags(std::span<const std::string> arguments) const;
+  // Takes lc0's forms: --name=value, --name and --no-name for a switch, and -n value. Long names
+  // may be in any case. Without `operands`, every argument must be a flag.
+  absl::Status ParseFlags(std::span<const std::string> arguments,
+                          std::vector<std::string>* operands = nullptr) const;
   // The name may be in any case.
   absl::Status SetUciOption(const std::string& name, const std::string& value) const;
 
-  // Both give the values now in force as the defaults.
+  std::vector<std::string> TakeNotices() const { return std::exchange(*notices_, {}); }
+
+  // With the values now in force as the defaults.
   std::vector<std::string> UciDeclarations() const;
-  std::string FlagHelp() const;
+  const std::vector<Option>& all() const { return options_; }
 
  private:
   void AddChoice(Names names, std::vector<std::string> choices, std::function<size_t()> get,
                  std::function<void(size_t)> set, std::string help);
+  void IgnoreLast(std::shared_ptr<void> field);
+  absl::Status UnknownFlag(const std::string& flag) const;
   const Option* FindFlag(const std::string& flag) const;
 
   std::vector<Option> options_;
+  std::shared_ptr<std::vector<std::string>> notices_ = std::make_shared<std::vector<std::string>>();
 };
 
 }  // namespace salvo

@@ -48,6 +48,23 @@ void DeclareExploration(OptionSet& options, Exploration& exploration, bool at_ro
               help("How much worse than its position an unvisited move is taken to be."));
 }
 
+void DeclareMovesLeft(OptionSet& options, MovesLeftOptions& moves_left) {
+  options.Add({"moves-left-threshold", "MovesLeftThreshold"}, moves_left.threshold, 0, 1,
+              "Beyond this Q, quicker wins and slower losses are preferred.");
+  options.Add({"moves-left-slope", "MovesLeftSlope"}, moves_left.slope, 0, 1,
+              "What a ply is then worth.");
+  options.Add({"moves-left-max-effect", "MovesLeftMaxEffect"}, moves_left.max_effect, 0, 1,
+              "The most that plies can be worth.");
+  options.Add({"moves-left-constant-factor", "MovesLeftConstantFactor"}, moves_left.constant_factor,
+              -1, 1,
+              "That is multiplied by a polynomial in how far Q is past the threshold. This is its "
+              "constant term.");
+  options.Add({"moves-left-scaled-factor", "MovesLeftScaledFactor"}, moves_left.scaled_factor, -2,
+              2, "Its linear term.");
+  options.Add({"moves-left-quadratic-factor", "MovesLeftQuadraticFactor"},
+              moves_left.quadratic_factor, -1, 1, "Its quadratic term.");
+}
+
 void DeclareChance(OptionSet& options, SearchOptions& search) {
   TemperatureOptions& temperature = search.temperature;
   options.Add(
@@ -83,8 +100,10 @@ void DeclareContempt(OptionSet& options, ContemptOptions& contempt) {
   options.AddEnum({"contempt-mode", "ContemptMode"}, contempt.mode,
                   {"play", "white_side_analysis", "black_side_analysis", "disable"},
                   "Who has that edge. play is the side to move, and nobody under go infinite.");
-  options.Add({"", "UCI_Opponent"}, contempt.opponent, "");
-  options.Add({"", "UCI_RatingAdv"}, contempt.rating_advantage, -10'000, 10'000, "");
+  options.Add({"", "UCI_Opponent"}, contempt.opponent,
+              "Set by the GUI, and matched with the names in Contempt.");
+  options.Add({"", "UCI_RatingAdv"}, contempt.rating_advantage, -10'000, 10'000,
+              "Set by the GUI: the edge if Contempt is empty.");
   options.Add({"contempt-max-value", "ContemptMaxValue"}, contempt.max_contempt, 0, 10'000,
               "The largest edge that is heeded.");
   options.Add({"wdl-contempt-attenuation", "WDLContemptAttenuation"}, contempt.attenuation, -10, 10,
@@ -114,8 +133,7 @@ void DeclareSearchOptions(OptionSet& options, SearchOptions& search) {
   DeclareChance(options, search);
   options.Add({"two-fold-draws", "TwoFoldDraws"}, search.twofold_draws,
               "A position that repeats within the search counts as a draw.");
-  options.Add({"sticky-endgames", "StickyEndgames"}, search.sticky_endgames,
-              "Has no effect: proven results always pass up the graph.");
+  DeclareMovesLeft(options, search.moves_left);
   options.Add(
       {"syzygy-fast-play", "SyzygyFastPlay"}, search.tablebase_fast_play,
       "In the tablebases, plays only the wins that are nearest to a capture, pawn move or mate.");

@@ -9,14 +9,16 @@
 #include "chess/notation.h"
 #include "chess/perft.h"
 #include "system/status_macros.h"
+#include "system/suggestion.h"
 #include "uci/commands.h"
 #include "uci/engine_options.h"
 
 namespace salvo {
 namespace {
 
-// UCI lets a carriage return end a line too. Keeps at most one byte past the limit.
-bool ReadLine(std::istream& in, std::string& line) {
+// UCI lets a carriage return end a line too, and waiting to see what follows it could block. Keeps
+// at most one byte past the limit.
+bool ReadCommand(std::istream& in, std::string& line) {
   line.clear();
   for (char byte = 0; in.get(byte);) {
     if (byte == '\n' || byte == '\r') return true;
@@ -63,20 +65,27 @@ void Session::DeclareSessionOptions() {
   options_.Add(
       {"chess960", "UCI_Chess960"}, display_.chess960,
       "Writes castling as the king taking its rook, and reads KQkq as the outermost rooks.");
-  options_.Add({"", "Ponder"}, ponder_, "");
-  options_.AddButton("ClearTree", [this] { engine_.NewGame(); });
+  options_.Add({"", "Ponder"}, ponder_, "Tells the GUI that it may send go ponder.");
+  options_.AddButton("ClearTree", "Forgets what the search has found.",
+                     [this] { engine_.NewGame(); });
   options_.Add({"logfile", "LogFile", 'l'}, log_file_,
                "Appends the conversation to this file, or to <stderr>.");
   options_.Add({"preload", ""}, preload_, "Loads the network at the start.");
   options_.Add({"config", "ConfigFile", 'c'}, config_file_,
-               "Has no effect: Salvo does not read a configuration file.");
+               "A file of flags, one a line, which those of the command line override. It works "
+               "only as a flag.");
+  options_.Add({"node-limit", "NodeLimit"}, engine_options_.node_limit, 0, INT32_MAX,
+               "Ends every search at this many nodes, for GUIs that cannot ask for that. 0 is no "
+               "limit, and 1 suits Maia.");
+  options_.Add({"one-ply", ""}, engine_options_.one_ply,
+               "Plays the move that leads to the best value, without a search.");
   options_.Add({"show-hidden", ""}, show_hidden_, "Has no effect: no option is hidden.");
 }
 
 void Session::Run(std::istream& in) {
   ReportFault(channel_.LogTo(log_file_));
   if (preload_) Prepare();
-  for (std::string line; ReadLine(in, line);) {
+  for (std::string line; ReadCommand(in, line);) {
     if (line.size() > kMaxLineBytes) {
       channel_.Error(absl::InvalidArgumentError("ignoring a line of over 1 MiB"));
       if (absl::StartsWithIgnoreCase(line, "position")) game_.reset();
@@ -122,7 +131,10 @@ absl::Status Session::Dispatch(const std::string& command, const std::string& ar
   } else if (command == "xyzzy") {
     channel_.Notice("Nothing happens");
   } else if (command != "debug" && command != "register") {
-    return absl::InvalidArgumentError(absl::StrCat("unknown command '", command, "'"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown command '", command, "'",
+                     DidYouMean(command, {"uci", "isready", "setoption", "ucinewgame", "position",
+                                          "stop", "ponderhit", "quit"})));
   }
   return absl::OkStatus();
 }
@@ -139,6 +151,9 @@ void Session::Identify() {
 absl::Status Session::SetOption(const std::string& arguments) {
   ASSIGN_OR_RETURN(const SetOptionCommand command, ParseSetOption(arguments));
   RETURN_IF_ERROR(options_.SetUciOption(command.name, command.value));
+  std::ranges::for_each(options_.TakeNotices(), notify_);
+  if (absl::EqualsIgnoreCase(command.name, "ConfigFile"))
+    notify_("ConfigFile has no effect here: it works only as the flag --config");
   // The file may have appeared since it was last tried.
   if (absl::EqualsIgnoreCase(command.name, "WeightsFile")) engine_.Retry();
   return channel_.LogTo(log_file_);
@@ -185,12 +200,6 @@ absl::Status Session::Perft(int64_t depth) {
 }
 
 void Session::Prepare() {
-  if (!std::exchange(engine_options_.search.sticky_endgames, true)) {
-    channel_.Notice("StickyEndgames has no effect: proven results always pass up the graph");
-  }
-  if (!std::exchange(config_file_, "").empty()) {
-    channel_.Notice("ConfigFile has no effect: Salvo does not read a configuration file");
-  }
   if (const absl::Status status = engine_.Configure(engine_options_); !status.ok()) {
     channel_.Error(status);
     channel_.Notice("Using backend " + engine_.backend()->traits().description + " meanwhile");

@@ -5,6 +5,7 @@
 
 #include "search/engine.h"
 #include "uci/channel.h"
+#include "uci/config_file.h"
 #include "uci/info_lines.h"
 #include "uci/option_set.h"
 
@@ -19,6 +20,7 @@ class Session : private SearchListener {
 
   // For the command line to set before the session runs.
   const OptionSet& options() const { return options_; }
+  const std::string& config_file() const { return config_file_; }
 
   // Until `quit` or the end of the input.
   void Run(std::istream& in);
@@ -48,7 +50,7 @@ class Session : private SearchListener {
   EngineOptions engine_options_;
   DisplayOptions display_;
   std::string log_file_;
-  std::string config_file_;
+  std::string config_file_ = kUsualConfigFile;
   bool ponder_ = false;
   bool preload_ = false;
   bool show_hidden_ = false;

@@ -7,9 +7,10 @@
 
 #include "backends/cpu/kernels.h"
 #include "backends/reference/reference_backend.h"
+#include "lczero/network_writer.h"
+#include "neural/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
-#include "support/network_writer.h"
 
 namespace salvo {
 namespace {

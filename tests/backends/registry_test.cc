@@ -2,9 +2,10 @@
 
 #include <chrono>
 
+#include "lczero/network_writer.h"
+#include "neural/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
-#include "support/network_writer.h"
 #include "support/scratch_folder.h"
 #include "support/status_matchers.h"
 
@@ -18,7 +19,7 @@ class Registry : public testing::Test {
   }
 
   ScratchFolder folder;
-  std::string network = folder.Write("net.pb", Serialize(GenerateNetworkFile()));
+  std::string network = folder.Write("net.pb", lczero::SerializeExactly(GenerateNetworkFile()));
   std::string notices;
 };
 

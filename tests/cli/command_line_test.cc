@@ -3,7 +3,9 @@
 
 #include <cstdio>
 
-#include "support/network_writer.h"
+#include "lczero/gzip_file.h"
+#include "lczero/network_writer.h"
+#include "neural/generated_network.h"
 #include "support/scratch_folder.h"
 
 namespace salvo {
@@ -29,7 +31,8 @@ class CommandLine : public testing::Test {
   }
 
   ScratchFolder folder;
-  std::string network = folder.Write("net", Gzip(Serialize(GenerateNetworkFile({.blocks = 2}))));
+  std::string network = folder.Write(
+      "net", lczero::Gzip(lczero::SerializeExactly(GenerateNetworkFile({.blocks = 2}))));
 };
 
 TEST_F(CommandLine, TakesLc0sFlags) {
@@ -42,7 +45,8 @@ TEST_F(CommandLine, TakesLc0sFlags) {
 }
 
 TEST_F(CommandLine, FindsANetworkInLc0sFolder) {
-  folder.Write("data/lc0/networks/3f2a", Serialize(GenerateNetworkFile({.channels = 64})));
+  folder.Write("data/lc0/networks/3f2a",
+               lczero::SerializeExactly(GenerateNetworkFile({.channels = 64})));
   folder.Write("data/lc0/newer-but-no-network", std::string(600'000, 'x'));
   EXPECT_THAT(Salvo("", "isready\n"), HasSubstr("with network data/lc0/networks/3f2a"));
 }

@@ -102,11 +102,12 @@ TEST_F(Emulator, RefusesWhatCublasForbids) {
   const DeviceMemory a = Allocate(256).value();
   const DeviceMemory b = Allocate(256).value();
   const MatrixMultiplier multiplier =
-      MatrixMultiplier::Create(stream.get(), /*half=*/false, /*reduced=*/false).value();
+      MatrixMultiplier::Create(stream.get(), CUDA_R_32F, /*reduced=*/false).value();
   ASSERT_OK(multiplier.Enqueue(a.get(), a.get(), b.get(), 8, 8, 8));
-  EXPECT_FAILS(multiplier.Enqueue(a.get(), b.get(), b.get(), 8, 8, 8), "overlapping");
+  EXPECT_FAILS(multiplier.Enqueue(a.get(), b.get(), b.get(), 8, 8, 8), "overlaps");
   EXPECT_FAILS(multiplier.Enqueue(a.get(), a.get(), b.get(), 9, 8, 8), "out of range");
-  EXPECT_FAILS(multiplier.Enqueue(a.get(), a.get(), b.get(), 8, 4, 8), "tensor cores");
+  ASSERT_OK(multiplier.Enqueue(a.get(), a.get(), b.get(), 8, 4, 8));
+  EXPECT_EQ(machine.ragged_library_calls, 1);
 }
 
 }  // namespace

@@ -28,6 +28,8 @@ absl::StatusOr<std::unique_ptr<Backend>> UncheckedBackend(const Network& network
 
 class EveryGpuMode : public EmulatedGpu, public testing::WithParamInterface<GpuMode> {
  protected:
+  void TearDown() override { EXPECT_EQ(machine.ragged_library_calls, 0); }
+
   // The sizes add up to the 46 recorded positions.
   static void ExpectLc0Outputs(const std::string& file) {
     SCOPED_TRACE(file);

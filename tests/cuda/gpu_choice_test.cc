@@ -1,9 +1,10 @@
 #include "backends/registry.h"
 #include "cli/subcommands.h"
 #include "cuda/emulated_gpu.h"
+#include "lczero/network_writer.h"
+#include "neural/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
-#include "support/network_writer.h"
 #include "support/scratch_folder.h"
 #include "support/status_matchers.h"
 #include "uci/session.h"
@@ -41,7 +42,7 @@ class GpuChoice : public EmulatedGpu {
   }
 
   ScratchFolder folder;
-  std::string network = folder.Write("net.pb", Serialize(GenerateNetworkFile()));
+  std::string network = folder.Write("net.pb", lczero::SerializeExactly(GenerateNetworkFile()));
   std::string notices;
 };
 

@@ -17,7 +17,8 @@ struct cudnnContext {
 // Sizes are in the order n, c, h, w, and the data in the order n, h, w, c.
 struct cudnnTensorStruct {
   cuda_host::Operand At(const void* data) const {
-    return {data, static_cast<size_t>(n) * c * h * w, type == CUDNN_DATA_HALF};
+    return {data, static_cast<size_t>(n) * c * h * w, type != CUDNN_DATA_FLOAT,
+            type == CUDNN_DATA_BFLOAT16};
   }
   bool operator==(const cudnnTensorStruct&) const = default;
 
@@ -61,7 +62,8 @@ cudnnStatus_t Delete(Object* object) {
 
 cudnnStatus_t Describe(cudnnTensorStruct* tensor, cudnnTensorFormat_t format, cudnnDataType_t type,
                        int n, int c, int h, int w) {
-  if (format != CUDNN_TENSOR_NHWC || (type != CUDNN_DATA_HALF && type != CUDNN_DATA_FLOAT) ||
+  if (format != CUDNN_TENSOR_NHWC ||
+      !std::set{CUDNN_DATA_HALF, CUDNN_DATA_FLOAT, CUDNN_DATA_BFLOAT16}.contains(type) ||
       std::min({n, c, h, w}) < 1)
     return Bad("a bad tensor");
   *tensor = {type, n, c, h, w};
@@ -72,12 +74,11 @@ struct Problem {
   cudnnStatus_t Check(Algorithm algorithm) const {
     if (!convolution.sums) return Bad("the convolution was not described");
     if (x.type != w.type || x.type != y.type ||
-        (x.type == CUDNN_DATA_FLOAT && convolution.sums != CUDNN_DATA_FLOAT))
+        (x.type != CUDNN_DATA_HALF && convolution.sums != CUDNN_DATA_FLOAT))
       return Bad("no such combination of types");
     if (w.h != 3 || w.w != 3 || x.c != w.c || y != cudnnTensorStruct{x.type, x.n, w.n, x.h, x.w})
       return Bad("the sizes do not match");
-    if (x.c % 8 != 0 || y.c % 8 != 0)
-      return Bad("channels that would keep tensor cores from engaging");
+    if (x.c % 8 != 0 || y.c % 8 != 0) ++machine().ragged_library_calls;
     const bool supported =
         algorithm == kImplicit || algorithm == kPrecomputed || algorithm == kNonfused;
     return supported ? CUDNN_STATUS_SUCCESS
@@ -101,11 +102,9 @@ struct Problem {
     for (int square = 0; square < x.n * x.h * x.w; ++square) {
       float* const sums = &output[square * y.c];
       for (int tap = 0; tap < 9; ++tap) {
-        const int row = square / x.w % x.h + tap / 3 - 1;
-        const int column = square % x.w + tap % 3 - 1;
-        if (row < 0 || row >= x.h || column < 0 || column >= x.w) continue;
-        for (int in = 0; in < x.c; ++in) {
-          const float value = input[(square + (tap / 3 - 1) * x.w + tap % 3 - 1) * x.c + in];
+        const int source = Neighbour(square, tap);
+        for (int in = 0; source >= 0 && in < x.c; ++in) {
+          const float value = input[source * x.c + in];
           const float* const weights = &transposed[(tap * x.c + in) * y.c];
           for (int out = 0; value != 0 && out < y.c; ++out) {
             const float sum = sums[out] + value * weights[out];
@@ -115,6 +114,34 @@ struct Problem {
       }
     }
     return output;
+  }
+
+  // The gradient of the input, given the filters, or that of the filters, given the input.
+  std::vector<float> Gradient(bool of_filters, const std::vector<float>& given,
+                              const std::vector<float>& output) const {
+    std::vector<float> sums((of_filters ? w : x).At(nullptr).count);
+    for (int square = 0; square < x.n * x.h * x.w; ++square) {
+      for (int tap = 0; tap < 9; ++tap) {
+        const int source = Neighbour(square, tap);
+        for (int out = 0; source >= 0 && out < y.c; ++out) {
+          const size_t input = static_cast<size_t>(source) * x.c;
+          const size_t filter = static_cast<size_t>(9 * out + tap) * x.c;
+          for (int in = 0; in < x.c; ++in) {
+            sums[(of_filters ? filter : input) + in] +=
+                output[square * y.c + out] * given[(of_filters ? input : filter) + in];
+          }
+        }
+      }
+    }
+    return sums;
+  }
+
+  // -1 off the board.
+  int Neighbour(int square, int tap) const {
+    const int row = square / x.w % x.h + tap / 3 - 1;
+    const int column = square % x.w + tap % 3 - 1;
+    if (row < 0 || row >= x.h || column < 0 || column >= x.w) return -1;
+    return square + (tap / 3 - 1) * x.w + tap % 3 - 1;
   }
 
   cudnnTensorStruct x;
@@ -232,6 +259,80 @@ cudnnStatus_t Find(cudnnHandle_t handle, cudnnTensorDescriptor_t x, const void* 
   return CUDNN_STATUS_SUCCESS;
 }
 
+// The calls for either gradient. They support ALGO_1 alone, and list a failure before it.
+template <bool kOfFilters, typename Timing, typename Given, typename Result>
+struct Backward {
+  using Choice = decltype(Timing::algo);
+  static constexpr size_t kWorkspace = 1000;
+
+  static Problem ProblemOf(Given given, cudnnTensorDescriptor_t y,
+                           cudnnConvolutionDescriptor_t convolution, Result result) {
+    if constexpr (kOfFilters) return {*given, *result, *convolution, *y};
+    return {*result, *given, *convolution, *y};
+  }
+
+  static cudnnStatus_t Measure(cudnnHandle_t /*handle*/, Given given, cudnnTensorDescriptor_t y,
+                               cudnnConvolutionDescriptor_t convolution, Result result,
+                               Choice algorithm, size_t* bytes) {
+    *bytes = kWorkspace;
+    if (algorithm != 1) return Refuse(CUDNN_STATUS_NOT_SUPPORTED, "an unsupported algorithm");
+    return ProblemOf(given, y, convolution, result).Check(kImplicit);
+  }
+
+  static cudnnStatus_t Find(cudnnHandle_t handle, Given /*given*/, const void* /*given_data*/,
+                            cudnnTensorDescriptor_t /*y*/, const void* /*y_data*/,
+                            cudnnConvolutionDescriptor_t convolution, Result result,
+                            void* result_data, int /*room*/, int* count, Timing* timings,
+                            void* /*workspace*/, size_t /*workspace_bytes*/) {
+    const auto lock = Lock();
+    if (cudaStreamSynchronize(handle->stream) != cudaSuccess) return CUDNN_STATUS_EXECUTION_FAILED;
+    if (!result->At(result_data).IsValid()) return Bad("the output is out of range");
+    std::memset(result_data, 0xff, result->At(result_data).bytes());
+    timings[0] = {Choice(2),           CUDNN_STATUS_NOT_SUPPORTED, -1, 0,
+                  CUDNN_DETERMINISTIC, convolution->math,          {}};
+    timings[1] = {Choice(1),           CUDNN_STATUS_SUCCESS, 1, kWorkspace,
+                  CUDNN_DETERMINISTIC, convolution->math,    {}};
+    *count = 2;
+    return CUDNN_STATUS_SUCCESS;
+  }
+
+  static cudnnStatus_t Run(cudnnHandle_t handle, const void* alpha, Given given,
+                           const void* given_data, cudnnTensorDescriptor_t y, const void* y_data,
+                           cudnnConvolutionDescriptor_t convolution, Choice algorithm,
+                           void* workspace, size_t workspace_bytes, const void* beta, Result result,
+                           void* result_data) {
+    const auto lock = Lock();
+    size_t needed = 0;
+    if (const cudnnStatus_t status =
+            Measure(handle, given, y, convolution, result, algorithm, &needed))
+      return status;
+    if (*static_cast<const float*>(alpha) != 1 || *static_cast<const float*>(beta) != 0)
+      return Bad("the factors are not 1.0f and 0.0f");
+    if (workspace_bytes < needed || !IsOnDevice(workspace, workspace_bytes))
+      return Bad("a bad workspace");
+    const Operand first = given->At(given_data);
+    const Operand second = y->At(y_data);
+    const Operand out = result->At(result_data);
+    if (!first.IsValid() || !second.IsValid() || !out.IsValid() || out.Overlaps(first) ||
+        out.Overlaps(second)) {
+      return Bad("a tensor is out of range, misaligned or overlapping");
+    }
+    const bool tf32 = !out.half && convolution->math != CUDNN_FMA_MATH;
+    if (convolution->math != CUDNN_FMA_MATH) ++machine().library_tensor_core_calls;
+    const cudaError_t error =
+        Defer(handle->stream, [=, problem = ProblemOf(given, y, convolution, result)] {
+          std::memset(workspace, 0xff, needed);
+          out.Write(problem.Gradient(kOfFilters, first.Read(tf32), second.Read(tf32)));
+        });
+    return error == cudaSuccess ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
+  }
+};
+
+using BackwardData = Backward<false, cudnnConvolutionBwdDataAlgoPerf_t, cudnnFilterDescriptor_t,
+                              cudnnTensorDescriptor_t>;
+using BackwardFilter = Backward<true, cudnnConvolutionBwdFilterAlgoPerf_t, cudnnTensorDescriptor_t,
+                                cudnnFilterDescriptor_t>;
+
 }  // namespace
 }  // namespace cuda_host
 
@@ -290,5 +391,11 @@ absl::StatusOr<salvo::cuda::Cudnn> salvo::cuda::LoadCudnn() {
   cudnn.cudnnFindConvolutionForwardAlgorithmEx = Find;
   cudnn.cudnnConvolutionForward = Forward;
   cudnn.cudnnConvolutionBiasActivationForward = FusedForward;
+  cudnn.cudnnFindConvolutionBackwardDataAlgorithmEx = BackwardData::Find;
+  cudnn.cudnnGetConvolutionBackwardDataWorkspaceSize = BackwardData::Measure;
+  cudnn.cudnnConvolutionBackwardData = BackwardData::Run;
+  cudnn.cudnnFindConvolutionBackwardFilterAlgorithmEx = BackwardFilter::Find;
+  cudnn.cudnnGetConvolutionBackwardFilterWorkspaceSize = BackwardFilter::Measure;
+  cudnn.cudnnConvolutionBackwardFilter = BackwardFilter::Run;
   return cudnn;
 }

@@ -4,4 +4,5 @@
 #include "backends/cuda/kernels.cu"
 #include "backends/cuda/mma_convolution.cu"
 #include "backends/cuda/primitive_probe.cu"
+#include "backends/cuda/training_kernels.cu"
 #include "backends/cuda/transformer_kernels.cu"

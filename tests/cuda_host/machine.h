@@ -23,6 +23,7 @@ struct Machine {
   std::vector<Device> devices{1};
   bool has_driver = true;
   bool has_cudnn = true;
+  int ranks_alike = 1;  // NCCL sums as if this many ranks held the same values.
 
   // Faults.
   float mma_error = 0;            // Added to every sum.
@@ -32,6 +33,7 @@ struct Machine {
   // What has happened.
   int64_t mma_count = 0;
   int64_t library_tensor_core_calls = 0;
+  int64_t ragged_library_calls = 0;  // With sizes that keep tensor cores from engaging.
   int64_t graph_launches = 0;
   int64_t bytes_up = 0;
   int64_t bytes_down = 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cuda_host/runtime.h"
+#include "system/bfloat16.h"
 
 namespace cuda_host {
 
@@ -26,29 +27,35 @@ struct Operand {
     return start < other_start + other.bytes() && other_start < start + bytes();
   }
 
+  float At(size_t i, bool tf32) const {
+    if (half)
+      return (brain ? salvo::FromBfloat16 : FromHalf)(static_cast<const uint16_t*>(data)[i]);
+    return tf32 ? Coarse(static_cast<const float*>(data)[i]) : static_cast<const float*>(data)[i];
+  }
+
+  void Set(size_t i, float value) const {
+    if (half) {
+      static_cast<uint16_t*>(const_cast<void*>(data))[i] =
+          (brain ? salvo::ToBfloat16 : ToHalf)(value);
+    } else {
+      static_cast<float*>(const_cast<void*>(data))[i] = value;
+    }
+  }
+
   std::vector<float> Read(bool tf32 = false) const {
     std::vector<float> values(count);
-    for (size_t i = 0; i < count; ++i) {
-      values[i] = half ? FromHalf(static_cast<const uint16_t*>(data)[i])
-                       : static_cast<const float*>(data)[i];
-      if (tf32) values[i] = Coarse(values[i]);
-    }
+    for (size_t i = 0; i < count; ++i) values[i] = At(i, tf32);
     return values;
   }
 
   void Write(const std::vector<float>& values) const {
-    for (size_t i = 0; i < count; ++i) {
-      if (half) {
-        static_cast<uint16_t*>(const_cast<void*>(data))[i] = ToHalf(values[i]);
-      } else {
-        static_cast<float*>(const_cast<void*>(data))[i] = values[i];
-      }
-    }
+    for (size_t i = 0; i < count; ++i) Set(i, values[i]);
   }
 
   const void* data;
   size_t count;
   bool half;
+  bool brain = false;  // Whether its 16 bits are bf16.
 };
 
 // Scaling factors come through untyped pointers, so a wrong type shows as another value.

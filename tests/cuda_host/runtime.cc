@@ -314,6 +314,14 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return OutsideCapture();
 }
 
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  const auto lock = Lock();
+  if (!event->stream) return Invalid("the event was never recorded");
+  return Defer(stream, [awaited = event->stream, position = event->position] {
+    awaited->RunUntil(position);
+  });
+}
+
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   const auto lock = Lock();
   for (const CUevent_st* event : {start, end}) {

@@ -3,7 +3,9 @@
 #include <protozero/varint.hpp>
 #include <random>
 
-#include "support/network_writer.h"
+#include "lczero/gzip_file.h"
+#include "lczero/network_writer.h"
+#include "neural/generated_network.h"
 #include "support/scratch_folder.h"
 #include "support/status_matchers.h"
 
@@ -18,12 +20,12 @@ class NetworkFileTest : public testing::Test {
 
   salvo::ScratchFolder folder;
   NetworkFile file = salvo::GenerateNetworkFile({.channels = 2});
-  std::string bytes = salvo::Serialize(file);
+  std::string bytes = lczero::SerializeExactly(file);
 };
 
 TEST_F(NetworkFileTest, ReadsPlainAndGzippedFilesWhateverTheirName) {
   EXPECT_EQ(Read(bytes).value().tensors, file.tensors);
-  EXPECT_EQ(Read(salvo::Gzip(bytes)).value().tensors, file.tensors);
+  EXPECT_EQ(Read(lczero::Gzip(bytes)).value().tensors, file.tensors);
   std::filesystem::create_symlink(folder.path("net"), folder.path("link"));
   EXPECT_TRUE(LooksLikeNetworkFile(folder.path("link")));
   EXPECT_FALSE(LooksLikeNetworkFile(folder.Write("notes", "some text")));
@@ -36,12 +38,12 @@ TEST_F(NetworkFileTest, NamesWhatIsWrong) {
   EXPECT_FAILS(Read("<html>Not found</html>"), "not an lc0 network");
   EXPECT_FAILS(Read("2\n0.1 0.2\n"), "text format");
   EXPECT_FAILS(Read(bytes.substr(0, bytes.size() / 2)), "truncated");
-  std::string zipped = salvo::Gzip(bytes);
+  std::string zipped = lczero::Gzip(bytes);
   EXPECT_FAILS(Read(zipped.substr(0, zipped.size() / 2)), "truncated");
   zipped[zipped.size() / 2] ^= 1;
   EXPECT_FAILS(Read(zipped), "corrupt");
   file.min_version = {0, 99, 0};
-  EXPECT_FAILS(Read(salvo::Serialize(file)), "lc0 0.99.0");
+  EXPECT_FAILS(Read(lczero::SerializeExactly(file)), "lc0 0.99.0");
 }
 
 // None of these files holds what it declares, so only the declaration can have been judged.
@@ -58,7 +60,7 @@ TEST_F(NetworkFileTest, RefusesAbsurdSizesBeforeReadingThem) {
   EXPECT_FAILS(Read(magic + opening(2, 1 << 30)), "header is over 1 MiB");
   EXPECT_FAILS(Read(magic + opening(10, 1 << 30) + opening(35, 1 << 29)),
                "smolgen/weights is over");
-  EXPECT_FAILS(Read(salvo::Gzip(magic + std::string(3 << 20, '\x78'))), "over a million fields");
+  EXPECT_FAILS(Read(lczero::Gzip(magic + std::string(3 << 20, '\x78'))), "over a million fields");
 }
 
 TEST_F(NetworkFileTest, RefusesEveryTruncation) {

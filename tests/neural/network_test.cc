@@ -2,9 +2,10 @@
 
 #include <set>
 
+#include "lczero/network_writer.h"
 #include "neural/buffer_plan.h"
 #include "neural/fusion.h"
-#include "support/network_writer.h"
+#include "neural/generated_network.h"
 #include "support/status_matchers.h"
 
 namespace salvo {
@@ -28,7 +29,7 @@ TEST(Network, NamesWhatIsWrongWithATransformer) {
   const auto build_after = [](void (*change)(lczero::NetworkFile&)) {
     lczero::NetworkFile file = GenerateNetworkFile({.blocks = 0, .encoders = 2, .smolgen = 4});
     change(file);
-    return BuildNetwork(lczero::ParseNetworkFile(Serialize(file)).value()).status();
+    return BuildNetwork(lczero::ParseNetworkFile(lczero::SerializeExactly(file)).value()).status();
   };
   ASSERT_OK(build_after([](auto& /*file*/) {}));
   EXPECT_FAILS(

@@ -9,7 +9,9 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "backends/registry.h"
-#include "support/network_writer.h"
+#include "lczero/gzip_file.h"
+#include "lczero/network_writer.h"
+#include "neural/generated_network.h"
 #include "support/scratch_folder.h"
 #include "support/shared_data.h"
 
@@ -194,8 +196,10 @@ TEST(Session, RefusesBadOptionsByName) {
 
 TEST(Session, KeepsPlayingWhenANetworkFailsAndTakesOddPaths) {
   const ScratchFolder folder;
-  const std::string good = folder.Write("my value  é/n", Gzip(Serialize(GenerateNetworkFile())));
-  const std::string bad = folder.Write("half.pb", Serialize(GenerateNetworkFile()).substr(0, 999));
+  const std::string good =
+      folder.Write("my value  é/n", lczero::Gzip(lczero::SerializeExactly(GenerateNetworkFile())));
+  const std::string bad =
+      folder.Write("half.pb", lczero::SerializeExactly(GenerateNetworkFile()).substr(0, 999));
   const Transcript run = Converse("setoption name WeightsFile value " + bad +
                                   ";isready;go nodes 3;wait;"
                                   "setoption name weightsfile value " +
@@ -214,7 +218,7 @@ TEST(Session, WarnsOfANetworkThatOverflows) {
   const ScratchFolder folder;
   const Transcript run =
       Converse("setoption name VerboseMoveStats value true;setoption name WeightsFile value " +
-               folder.Write("net", Serialize(file)) + ";go nodes 20");
+               folder.Write("net", lczero::SerializeExactly(file)) + ";go nodes 20");
   EXPECT_THAT(run.errors(), ElementsAre(HasSubstr("not finite")));
   EXPECT_THAT(run.lines, Each(Not(HasSubstr("nan"))));
   EXPECT_THAT(run.answers(), ElementsAre(kRealMove));

@@ -71,15 +71,6 @@ class CpuBackend : public Backend {
   cpu::Scheduler scheduler_;
 };
 
-// The best that the processor has, up to the one named.
-absl::StatusOr<cpu::Kernels> ChooseKernels(BackendOptions& options) {
-  const std::vector<std::string> names = cpu::InstructionSetNames();
-  ASSIGN_OR_RETURN(const std::string cap, options.Choice("isa", names));
-  const std::vector<cpu::Kernels> sets = cpu::AvailableKernels();
-  return *std::ranges::find_first_of(sets, std::span(std::ranges::find(names, cap), names.end()),
-                                     {}, &cpu::Kernels::instruction_set);
-}
-
 // Nothing for auto.
 absl::StatusOr<std::optional<cpu::Precision>> ReadPrecision(BackendOptions& options) {
   std::vector<std::string> names{"auto"};
@@ -91,11 +82,19 @@ absl::StatusOr<std::optional<cpu::Precision>> ReadPrecision(BackendOptions& opti
 
 }  // namespace
 
+absl::StatusOr<cpu::Kernels> ChooseCpuKernels(BackendOptions& options) {
+  const std::vector<std::string> names = cpu::InstructionSetNames();
+  ASSIGN_OR_RETURN(const std::string cap, options.Choice("isa", names));
+  const std::vector<cpu::Kernels> sets = cpu::AvailableKernels();
+  return *std::ranges::find_first_of(sets, std::span(std::ranges::find(names, cap), names.end()),
+                                     {}, &cpu::Kernels::instruction_set);
+}
+
 absl::StatusOr<std::unique_ptr<Backend>> MakeCpuBackend(Network network, BackendOptions& options,
                                                         int cores) {
   using cpu::Precision;
   ASSIGN_OR_RETURN(const int threads, options.Integer("threads", cores, 1, 1024));
-  ASSIGN_OR_RETURN(const cpu::Kernels kernels, ChooseKernels(options));
+  ASSIGN_OR_RETURN(const cpu::Kernels kernels, ChooseCpuKernels(options));
   ASSIGN_OR_RETURN(std::optional<Precision> precision, ReadPrecision(options));
   ASSIGN_OR_RETURN(const int compact, options.Integer("compact", -1, -1, 1024));
   if (compact >= 0 && !precision) precision = Precision::kFp32;

@@ -12,8 +12,9 @@
 
 namespace salvo::cpu::HWY_NAMESPACE {
 
-// In arithmetic.cc, which compiles beside this file.
+// In arithmetic.cc and training_kernels.cc, which compile beside this file.
 Arithmetics MakeArithmetics(DotProducts use);
+void RunTraining(const Instruction& next, float* room);
 
 Kernels MakeKernels(const char* name, DotProducts use) {
   return {name,
@@ -26,7 +27,8 @@ Kernels MakeKernels(const char* name, DotProducts use) {
           Attend,
           ApplyGates,
           Dot,
-          Element};
+          Element,
+          RunTraining};
 }
 
 }  // namespace salvo::cpu::HWY_NAMESPACE

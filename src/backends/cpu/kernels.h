@@ -7,6 +7,7 @@
 
 #include "backends/cpu/arithmetic.h"
 #include "backends/cpu/crew.h"
+#include "backends/cpu/training_kernels.h"
 #include "neural/graph.h"
 #include "neural/query.h"
 
@@ -113,6 +114,7 @@ struct Kernels {
   // One element of a linear operation's result. `input` is the position's first row.
   float (*element)(const PackedLinear&, int kernel, const float* input, size_t stride,
                    Outputs::Place);
+  RunInstruction run_training;
 };
 
 // The sets that this kind of processor may have, best first.

@@ -14,4 +14,9 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(Network /*network*/,
   return DescribeDevice(settings.gpu).status();
 }
 
+absl::StatusOr<std::unique_ptr<TrainingDevice>> MakeTrainingDevice(
+    const TrainingSettings& settings) {
+  return DescribeDevice(settings.gpu).status();
+}
+
 }  // namespace salvo::cuda

@@ -48,10 +48,9 @@ class CudaBackend : public Backend {
     traits_.best_batch = settings.max_batch;
     RETURN_IF_ERROR(settings.tune ? TimeEverySize() : TimeBatch(*this, 1, 1).status());
 
-    constexpr std::array kNames{"cudnn", "cudnn-fp16", "tensor-core"};
     traits_.description = absl::StrCat(
-        kNames[static_cast<int>(settings.kind)], " (GPU ", settings.gpu, ": ", device.name, ", ",
-        convolver_->description(), ", batches up to ", settings.max_batch, ")");
+        kKindNames[static_cast<int>(settings.kind)], " (GPU ", settings.gpu, ": ", device.name,
+        ", ", convolver_->description(), ", batches up to ", settings.max_batch, ")");
     return absl::OkStatus();
   }
 

@@ -6,11 +6,13 @@
 #include "absl/status/statusor.h"
 #include "backends/cuda/tiles.h"
 #include "neural/backend.h"
+#include "neural/training_device.h"
 
 // All that the rest of Salvo sees of CUDA. It builds without the Toolkit.
 namespace salvo::cuda {
 
 enum class Kind { kCudnn, kCudnnFp16, kTensorCore };
+inline constexpr std::array kKindNames{"cudnn", "cudnn-fp16", "tensor-core"};
 enum class Choice { kAuto, kOn, kOff };
 
 struct Settings {
@@ -25,6 +27,12 @@ struct Settings {
   Choice fp16_sums = Choice::kAuto;     // This and the rest are for kTensorCore.
   Choice winograd = Choice::kAuto;
   int tile = -1;  // Any.
+};
+
+struct TrainingSettings {
+  int gpu = 0;
+  TrainingPrecision precision = TrainingPrecision::kFp32;
+  Choice tensor_cores = Choice::kAuto;  // For fp32 they mean TF32, which kAuto does not take.
 };
 
 struct DeviceInfo {
@@ -43,5 +51,7 @@ absl::Status CheckPrimitives(int gpu);
 
 // Unimplemented and FailedPrecondition mean that this machine or card cannot offer the settings.
 absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(Network network, const Settings& settings);
+absl::StatusOr<std::unique_ptr<TrainingDevice>> MakeTrainingDevice(
+    const TrainingSettings& settings);
 
 }  // namespace salvo::cuda

@@ -3,25 +3,14 @@
 #include <map>
 
 #include "backends/cuda/convolver.h"
-#include "backends/cuda/libraries.h"
+#include "backends/cuda/cudnn_layer.h"
 #include "system/status_macros.h"
 
 namespace salvo::cuda {
 namespace {
 
-template <typename Handle>
-using CudnnObject = LibraryObject<Handle, cudnnStatus_t>;
-
 // The one algorithm that cuDNN documents for every form of its fused call.
 constexpr auto kFusable = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
-
-struct CudnnMode {
-  const char* description;
-  cudnnDataType_t data;
-  cudnnDataType_t sums;
-  // CUDNN_DEFAULT_MATH would permit TF32.
-  cudnnMathType_t math;
-};
 
 class CudnnConvolver : public Convolver {
  public:
@@ -83,58 +72,29 @@ class CudnnConvolver : public Convolver {
     DeviceMemory workspace;
   };
 
-  struct Plan {
-    CudnnObject<cudnnTensorDescriptor_t> input;
-    CudnnObject<cudnnTensorDescriptor_t> output;
-    CudnnObject<cudnnTensorDescriptor_t> biases;
-    CudnnObject<cudnnFilterDescriptor_t> filters;
-    CudnnObject<cudnnConvolutionDescriptor_t> convolution;
+  struct Plan : CudnnLayer {
     CudnnObject<cudnnActivationDescriptor_t> identity;
     CudnnObject<cudnnActivationDescriptor_t> relu;
     cudnnConvolutionFwdAlgo_t algorithm = kFusable;
   };
-
-  absl::Status Described(cudnnStatus_t status) const {
-    return cudnn_.Check(status, "describing a layer");
-  }
-
-  absl::StatusOr<CudnnObject<cudnnTensorDescriptor_t>> DescribeTensor(int boards, int channels,
-                                                                      int side) const {
-    ASSIGN_OR_RETURN(auto tensor, Create(cudnn_, cudnn_.cudnnCreateTensorDescriptor,
-                                         cudnn_.cudnnDestroyTensorDescriptor));
-    RETURN_IF_ERROR(Described(cudnn_.cudnnSetTensor4dDescriptor(
-        tensor.get(), CUDNN_TENSOR_NHWC, mode_.data, boards, channels, side, side)));
-    return tensor;
-  }
 
   absl::StatusOr<CudnnObject<cudnnActivationDescriptor_t>> DescribeActivation(
       cudnnActivationMode_t mode) const {
     ASSIGN_OR_RETURN(auto activation, Create(cudnn_, cudnn_.cudnnCreateActivationDescriptor,
                                              cudnn_.cudnnDestroyActivationDescriptor));
     // The fused call is known to work only with NaN not propagated.
-    RETURN_IF_ERROR(Described(
-        cudnn_.cudnnSetActivationDescriptor(activation.get(), mode, CUDNN_NOT_PROPAGATE_NAN, 0)));
+    RETURN_IF_ERROR(cudnn_.Check(
+        cudnn_.cudnnSetActivationDescriptor(activation.get(), mode, CUDNN_NOT_PROPAGATE_NAN, 0),
+        "describing a layer"));
     return activation;
   }
 
   absl::StatusOr<Plan> Describe(const Convolution& call) const {
-    const int outputs = call.epilogue.channels;
-    ASSIGN_OR_RETURN(auto input, DescribeTensor(call.boards, call.inputs, 8));
-    ASSIGN_OR_RETURN(auto output, DescribeTensor(call.boards, outputs, 8));
-    ASSIGN_OR_RETURN(auto biases, DescribeTensor(1, outputs, 1));
+    ASSIGN_OR_RETURN(CudnnLayer layer, CudnnLayer::Describe(cudnn_, mode_, call.boards, call.inputs,
+                                                            call.epilogue.channels));
     ASSIGN_OR_RETURN(auto identity, DescribeActivation(CUDNN_ACTIVATION_IDENTITY));
     ASSIGN_OR_RETURN(auto relu, DescribeActivation(CUDNN_ACTIVATION_RELU));
-    ASSIGN_OR_RETURN(auto filters, Create(cudnn_, cudnn_.cudnnCreateFilterDescriptor,
-                                          cudnn_.cudnnDestroyFilterDescriptor));
-    RETURN_IF_ERROR(Described(cudnn_.cudnnSetFilter4dDescriptor(
-        filters.get(), mode_.data, CUDNN_TENSOR_NHWC, outputs, call.inputs, 3, 3)));
-    ASSIGN_OR_RETURN(auto convolution, Create(cudnn_, cudnn_.cudnnCreateConvolutionDescriptor,
-                                              cudnn_.cudnnDestroyConvolutionDescriptor));
-    RETURN_IF_ERROR(Described(cudnn_.cudnnSetConvolution2dDescriptor(
-        convolution.get(), 1, 1, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, mode_.sums)));
-    RETURN_IF_ERROR(Described(cudnn_.cudnnSetConvolutionMathType(convolution.get(), mode_.math)));
-    return Plan{std::move(input),       std::move(output),   std::move(biases), std::move(filters),
-                std::move(convolution), std::move(identity), std::move(relu)};
+    return Plan{std::move(layer), std::move(identity), std::move(relu)};
   }
 
   // Transforms in fp16 would round more than the backend promises.

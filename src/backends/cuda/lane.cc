@@ -12,7 +12,7 @@ absl::StatusOr<Lane> Lane::Create(const DeviceNetwork& network, Convolver& convo
   ASSIGN_OR_RETURN(Stream stream, NewStream());
   ASSIGN_OR_RETURN(
       MatrixMultiplier multiplier,
-      MatrixMultiplier::Create(stream.get(), half,
+      MatrixMultiplier::Create(stream.get(), half ? CUDA_R_16F : CUDA_R_32F,
                                half ? UsesTensorCores(settings, device) : settings.tf32));
   Lane lane(network, convolver, std::move(stream), std::move(multiplier));
   lane.captures_ = settings.graph_capture;

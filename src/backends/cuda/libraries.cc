@@ -22,6 +22,18 @@ absl::StatusOr<Cublas> LoadCublas() {
   Cublas table;
   SALVO_CUBLAS_FUNCTIONS(SALVO_FIND_FUNCTION)
   SALVO_FIND_FUNCTION(cublasGemmEx)
+  SALVO_FIND_FUNCTION(cublasGemmStridedBatchedEx)
+  return table;
+}
+
+absl::StatusOr<Nccl> LoadNccl() {
+  ASSIGN_OR_RETURN(const SharedLibrary library, SharedLibrary::Open("libnccl.so.2"));
+  Nccl table;
+  SALVO_FIND_FUNCTION(ncclGetErrorString)
+  SALVO_FIND_FUNCTION(ncclGetUniqueId)
+  SALVO_FIND_FUNCTION(ncclCommInitRank)
+  SALVO_FIND_FUNCTION(ncclCommAbort)
+  SALVO_FIND_FUNCTION(ncclAllReduce)
   return table;
 }
 

@@ -5,30 +5,37 @@
 
 #include "absl/status/statusor.h"
 
-// cuDNN and cuBLAS are opened when a backend asks for them, so that Salvo starts without them.
+// cuDNN, cuBLAS and NCCL are opened when a backend asks for them, so that Salvo starts without
+// them.
 namespace salvo::cuda {
 
-#define SALVO_CUDNN_FUNCTIONS(X)             \
-  X(cudnnGetErrorString)                     \
-  X(cudnnCreate)                             \
-  X(cudnnDestroy)                            \
-  X(cudnnSetStream)                          \
-  X(cudnnCreateTensorDescriptor)             \
-  X(cudnnSetTensor4dDescriptor)              \
-  X(cudnnDestroyTensorDescriptor)            \
-  X(cudnnCreateFilterDescriptor)             \
-  X(cudnnSetFilter4dDescriptor)              \
-  X(cudnnDestroyFilterDescriptor)            \
-  X(cudnnCreateConvolutionDescriptor)        \
-  X(cudnnSetConvolution2dDescriptor)         \
-  X(cudnnSetConvolutionMathType)             \
-  X(cudnnDestroyConvolutionDescriptor)       \
-  X(cudnnCreateActivationDescriptor)         \
-  X(cudnnSetActivationDescriptor)            \
-  X(cudnnDestroyActivationDescriptor)        \
-  X(cudnnFindConvolutionForwardAlgorithmEx)  \
-  X(cudnnGetConvolutionForwardWorkspaceSize) \
-  X(cudnnConvolutionForward)                 \
+#define SALVO_CUDNN_FUNCTIONS(X)                    \
+  X(cudnnGetErrorString)                            \
+  X(cudnnCreate)                                    \
+  X(cudnnDestroy)                                   \
+  X(cudnnSetStream)                                 \
+  X(cudnnCreateTensorDescriptor)                    \
+  X(cudnnSetTensor4dDescriptor)                     \
+  X(cudnnDestroyTensorDescriptor)                   \
+  X(cudnnCreateFilterDescriptor)                    \
+  X(cudnnSetFilter4dDescriptor)                     \
+  X(cudnnDestroyFilterDescriptor)                   \
+  X(cudnnCreateConvolutionDescriptor)               \
+  X(cudnnSetConvolution2dDescriptor)                \
+  X(cudnnSetConvolutionMathType)                    \
+  X(cudnnDestroyConvolutionDescriptor)              \
+  X(cudnnCreateActivationDescriptor)                \
+  X(cudnnSetActivationDescriptor)                   \
+  X(cudnnDestroyActivationDescriptor)               \
+  X(cudnnFindConvolutionForwardAlgorithmEx)         \
+  X(cudnnGetConvolutionForwardWorkspaceSize)        \
+  X(cudnnConvolutionForward)                        \
+  X(cudnnFindConvolutionBackwardDataAlgorithmEx)    \
+  X(cudnnGetConvolutionBackwardDataWorkspaceSize)   \
+  X(cudnnConvolutionBackwardData)                   \
+  X(cudnnFindConvolutionBackwardFilterAlgorithmEx)  \
+  X(cudnnGetConvolutionBackwardFilterWorkspaceSize) \
+  X(cudnnConvolutionBackwardFilter)                 \
   X(cudnnConvolutionBiasActivationForward)
 
 #define SALVO_CUBLAS_FUNCTIONS(X) \
@@ -52,16 +59,42 @@ struct Cublas {
   absl::Status Check(cublasStatus_t status, const char* doing) const;
 
   SALVO_CUBLAS_FUNCTIONS(SALVO_DECLARE_POINTER)
-  // Overloaded in C++, so its type must be spelt out.
+  // Overloaded in C++, so their types must be spelt out.
   cublasStatus_t (*cublasGemmEx)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int m, int n,
                                  int k, const void* alpha, const void* a, cudaDataType, int lda,
                                  const void* b, cudaDataType, int ldb, const void* beta, void* c,
                                  cudaDataType, int ldc, cublasComputeType_t,
                                  cublasGemmAlgo_t) = nullptr;
+  cublasStatus_t (*cublasGemmStridedBatchedEx)(
+      cublasHandle_t, cublasOperation_t, cublasOperation_t, int m, int n, int k, const void* alpha,
+      const void* a, cudaDataType, int lda, long long a_stride, const void* b, cudaDataType,
+      int ldb, long long b_stride, const void* beta, void* c, cudaDataType, int ldc,
+      long long c_stride, int count, cublasComputeType_t, cublasGemmAlgo_t) = nullptr;
+};
+
+// Spelt out, so that building Salvo needs no NCCL. A test compares it with nccl.h.
+struct Nccl {
+  static constexpr int kSum = 0;
+  static constexpr int kFloat32 = 7;
+  static constexpr int kBfloat16 = 9;
+
+  struct Id {
+    char bytes[128];
+  };
+
+  absl::Status Check(int result, const char* doing) const;
+
+  const char* (*ncclGetErrorString)(int) = nullptr;
+  int (*ncclGetUniqueId)(Id*) = nullptr;
+  int (*ncclCommInitRank)(void** communicator, int ranks, Id, int rank) = nullptr;
+  int (*ncclCommAbort)(void* communicator) = nullptr;
+  int (*ncclAllReduce)(const void* from, void* to, size_t count, int type, int operation,
+                       void* communicator, cudaStream_t) = nullptr;
 };
 
 absl::StatusOr<Cudnn> LoadCudnn();
 absl::StatusOr<Cublas> LoadCublas();
+absl::StatusOr<Nccl> LoadNccl();
 
 inline absl::Status LibraryError(const char* library, const char* doing, const char* cause,
                                  bool out_of_memory) {
@@ -83,6 +116,11 @@ inline absl::Status Cublas::Check(cublasStatus_t status, const char* doing) cons
   if (status == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
   return LibraryError("cuBLAS", doing, cublasGetStatusString(status),
                       status == CUBLAS_STATUS_ALLOC_FAILED);
+}
+
+inline absl::Status Nccl::Check(int result, const char* doing) const {
+  return result == 0 ? absl::OkStatus()
+                     : LibraryError("NCCL", doing, ncclGetErrorString(result), false);
 }
 
 // Owns a handle or descriptor of either library.

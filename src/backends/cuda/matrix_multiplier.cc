@@ -4,7 +4,7 @@
 
 namespace salvo::cuda {
 
-absl::StatusOr<MatrixMultiplier> MatrixMultiplier::Create(cudaStream_t stream, bool half,
+absl::StatusOr<MatrixMultiplier> MatrixMultiplier::Create(cudaStream_t stream, cudaDataType type,
                                                           bool reduced) {
   // With a workspace of its own, cuBLAS allocates nothing while a graph is captured.
   constexpr size_t kWorkspaceBytes = 4 << 20;
@@ -22,7 +22,8 @@ absl::StatusOr<MatrixMultiplier> MatrixMultiplier::Create(cudaStream_t stream, b
       "starting"));
 
   MatrixMultiplier multiplier(cublas, std::move(workspace), std::move(handle));
-  multiplier.type_ = half ? CUDA_R_16F : CUDA_R_32F;
+  multiplier.type_ = type;
+  const bool half = type != CUDA_R_32F;
   if (half && !reduced) multiplier.arithmetic_ = CUBLAS_COMPUTE_32F_PEDANTIC;
   if (!half && reduced) multiplier.arithmetic_ = CUBLAS_COMPUTE_32F_FAST_TF32;
   return multiplier;
@@ -37,6 +38,22 @@ absl::Status MatrixMultiplier::Enqueue(const void* input, const void* weights, v
       cublas_.cublasGemmEx(handle_.get(), CUBLAS_OP_T, CUBLAS_OP_N, outputs, rows, inputs, &kOne,
                            weights, type_, inputs, input, type_, inputs, &kZero, output, type_,
                            outputs, arithmetic_, CUBLAS_GEMM_DEFAULT),
+      "multiplying");
+}
+
+absl::Status MatrixMultiplier::Enqueue(const instruction::Multiply& product) const {
+  const auto& [rows, columns, depth, out, left, right, accumulates, scale, count] = product;
+  const float kept = accumulates ? 1 : 0;
+  const auto form = [](const auto& matrix) {
+    return matrix.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+  };
+  // A stride must not be zero, even where it is not used.
+  const auto stride = [](const auto& matrix) { return std::max<long long>(matrix.next, 8); };
+  return cublas_.Check(
+      cublas_.cublasGemmStridedBatchedEx(
+          handle_.get(), form(right), form(left), columns, rows, depth, &scale, right.data, type_,
+          right.line, stride(right), left.data, type_, left.line, stride(left), &kept, out.data,
+          CUDA_R_32F, out.line, stride(out), count, arithmetic_, CUBLAS_GEMM_DEFAULT),
       "multiplying");
 }
 

@@ -21,14 +21,18 @@ if has_cuda
     'cuda_host_code',
     'cuda_backend.cc',
     'cudnn_convolver.cc',
+    'cudnn_layer.cc',
     'device.cc',
     'device_batch.cc',
     'device_network.cc',
+    'gradient_exchange.cc',
     'lane.cc',
     'matrix_multiplier.cc',
     'mma_convolver.cc',
     'primitive_check.cc',
     'runtime.cc',
+    'training_convolver.cc',
+    'training_device.cc',
     dependencies: [neural_dep, cuda_headers],
   )
   known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
@@ -49,7 +53,7 @@ if has_kernels
   checks = get_option('werror') ? ['-Werror=all-warnings', '-Xptxas=-warn-spills,-warn-lmem-usage,-Werror'] : []
   kernels = []
   # Meson's own CUDA support would not rebuild a kernel when one of its headers changes.
-  foreach name : ['kernels', 'mma_convolution', 'primitive_probe', 'transformer_kernels']
+  foreach name : ['kernels', 'mma_convolution', 'primitive_probe', 'training_kernels', 'transformer_kernels']
     kernels += custom_target(
       input: name + '.cu',
       output: name + '.o',

@@ -1,4 +1,4 @@
-#include "uci/score.h"
+#include "search/score.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,5 @@
+sources = files(
+  'analysed_game.cc',
+  'analysis.cc',
+  'json_output.cc',
+)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "backends/cuda/cudnn_layer.h"
+#include "neural/training_device.h"
+
+namespace salvo::cuda {
+
+// A 3x3 layer and its two gradients on cuDNN, for one stream. Each shape is timed when it first
+// runs.
+class TrainingConvolver {
+ public:
+  struct Call {
+    const instruction::Layer& shape;
+    const void* first;
+    const void* second;
+    void* result;
+    std::span<std::byte> workspace;
+  };
+
+  static absl::StatusOr<TrainingConvolver> Create(cudaStream_t stream, const CudnnMode& mode);
+
+  absl::Status Forward(const Call& call);         // From x and the filters.
+  absl::Status InputGradient(const Call& call);   // From the filters and dy.
+  absl::Status FilterGradient(const Call& call);  // From x and dy.
+
+ private:
+  struct Plan {
+    CudnnLayer layer;
+    std::optional<cudnnConvolutionFwdAlgo_t> forward = {};
+    std::optional<cudnnConvolutionBwdDataAlgo_t> input_gradient = {};
+    std::optional<cudnnConvolutionBwdFilterAlgo_t> filter_gradient = {};
+  };
+
+  TrainingConvolver(const Cudnn& cudnn, const CudnnMode& mode, CudnnObject<cudnnHandle_t> handle)
+      : cudnn_(cudnn), mode_(mode), handle_(std::move(handle)) {}
+
+  absl::StatusOr<Plan*> PlanFor(const instruction::Layer& shape);
+  // cuDNN's three families of functions take their arguments in the same order.
+  template <typename Result, typename Algorithm>
+  absl::Status Run(const Call& call, const CudnnLayer& layer, auto first, auto second, auto result,
+                   std::optional<Algorithm>& algorithm, auto find, auto measure, auto run) const;
+
+  Cudnn cudnn_;
+  CudnnMode mode_;
+  CudnnObject<cudnnHandle_t> handle_;
+  std::map<std::tuple<int, int, int>, Plan> plans_;
+};
+
+}  // namespace salvo::cuda

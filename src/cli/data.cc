@@ -1,0 +1,108 @@
+#include <iostream>
+#include <map>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "backends/registry.h"
+#include "cli/game_files.h"
+#include "cli/progress_line.h"
+#include "cli/subcommands.h"
+#include "selfplay/conversion.h"
+#include "system/status_macros.h"
+#include "system/terminal.h"
+#include "training/data_summary.h"
+#include "uci/engine_options.h"
+
+namespace salvo {
+namespace {
+
+absl::Status CheckTrainingFiles(const std::vector<std::string>& paths) {
+  ProgressLine progress;
+  ASSIGN_OR_RETURN(const DataSummary summary,
+                   SummariseData(paths, std::bind_front(&ProgressLine::Notice, &progress),
+                                 [&](double done) { progress.Show(done, "checking"); }));
+  const auto listed = [](const std::map<int, int64_t>& records) {
+    return absl::StrJoin(records, ", ", [](std::string* out, const auto& kind) {
+      absl::StrAppendFormat(out, "%d (%d records)", kind.first, kind.second);
+    });
+  };
+  progress.Result(absl::StrFormat(
+      "Files           : %d\nDamaged files   : %d\nGames           : %d\nRecords         : "
+      "%d\nVersions        : %s\nInput formats   : %s\n"
+      "Results         : White %d, drawn %d, Black %d\nMean visits     : %.1f",
+      summary.files, summary.damaged, summary.games, summary.records, listed(summary.versions),
+      listed(summary.input_formats), summary.outcomes[2], summary.outcomes[1], summary.outcomes[0],
+      summary.visits / std::max<double>(summary.records, 1)));
+  return summary.damaged == 0
+             ? absl::OkStatus()
+             : absl::DataLossError(absl::StrCat("damaged files: ", summary.damaged));
+}
+
+absl::Status ConvertGameFiles(const std::vector<std::string>& paths,
+                              const ConversionOptions& options) {
+  CatchInterrupts();
+  ProgressLine progress;
+  const Notifier notify = std::bind_front(&ProgressLine::Notice, &progress);
+  GameFiles games(paths, notify);
+  ConversionCounts counts;
+  absl::Status status = ConvertGames(
+      options, [&] { return games.Next(); }, LoadBackend, notify,
+      [&](const ConversionCounts& now) {
+        counts = now;
+        progress.Show(-1, absl::StrFormat("%d games, %d records", now.games, now.records));
+      });
+  status.Update(games.status());
+  if (!status.ok() && counts.games == 0) return status;
+  progress.Result(absl::StrFormat(
+      "Games written   : %d\nRecords         : %d\nAlready there   : %d\nWithout labels  : "
+      "%d\nUnreadable      : %d",
+      counts.games, counts.records, counts.present, counts.unlabelled, games.skipped()));
+  return status;
+}
+
+}  // namespace
+
+absl::Status RunData(const Invocation& invocation) {
+  ConversionOptions options;
+  options.engine.evaluator.policy_temperature = 1;
+  std::string settings;
+  int input_format = 1;
+  OptionSet flags;
+  flags.Add({"dir", ""}, options.folder,
+            "Converts PGN or EPD files into training files in this folder.");
+  flags.AddEnum({"labels", ""}, options.labels, {"moves", "evals", "engine", "network"},
+                "The targets: the moves played and the result; the moves and the evaluations in "
+                "the comments; those of --engine; or those of a search "
+                "with --weights. Naming an engine or weights implies the last two.");
+  flags.Add({"engine", ""}, options.teacher.program, "A UCI engine's program.");
+  flags.Add({"engine-options", ""}, settings, "Its options, as Name=value,Name=value.");
+  flags.Add({"nodes", ""}, options.teacher.nodes, -1, INT64_MAX,
+            "Nodes a position. Without a limit, an engine gets 1,000 and a network 1.");
+  flags.Add({"depth", ""}, options.teacher.depth, -1, 1000, "The engine's depth.");
+  flags.Add({"multipv", ""}, options.teacher.lines, 1, 255,
+            "How many of the engine's moves share the policy.");
+  flags.Add({"input-format", ""}, input_format, 1, 133,
+            "lc0's number for the input of the network to be trained.");
+  DeclareEngineOptions(flags, options.engine, BackendNames());
+  std::vector<std::string> paths;
+  if (const auto exit = invocation.Parse(flags, &paths)) return *exit;
+  if (paths.empty())
+    return absl::InvalidArgumentError("name the files or folders; see salvo data --help");
+  if (options.folder.empty()) return CheckTrainingFiles(paths);
+
+  const std::optional<InputFormat> format = InputFormat::FromNumber(input_format);
+  if (!format) return absl::InvalidArgumentError("--input-format must be 1 to 5, 132 or 133");
+  options.format = *format;
+  options.teacher.settings = absl::StrSplit(settings, ',', absl::SkipWhitespace());
+  if (!options.teacher.program.empty()) options.labels = Labels::kEngine;
+  if (options.labels == Labels::kMoves && options.engine.backend.weights != kDiscoverNetwork)
+    options.labels = Labels::kNetwork;
+  if (options.labels == Labels::kEngine && options.teacher.program.empty())
+    return absl::InvalidArgumentError("--labels=engine needs --engine");
+  if (options.teacher.nodes < 0 && options.labels == Labels::kNetwork) options.teacher.nodes = 1;
+  if (options.teacher.nodes < 0 && options.teacher.depth < 0) options.teacher.nodes = 1000;
+  return ConvertGameFiles(paths, options);
+}
+
+}  // namespace salvo

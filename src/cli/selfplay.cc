@@ -1,0 +1,196 @@
+#include <iostream>
+#include <random>
+
+#include "absl/strings/str_format.h"
+#include "backends/registry.h"
+#include "chess/notation.h"
+#include "cli/game_files.h"
+#include "cli/ranks.h"
+#include "cli/selfplay_flags.h"
+#include "cli/subcommands.h"
+#include "selfplay/tournament.h"
+#include "system/files.h"
+#include "system/lc0_folders.h"
+#include "system/status_macros.h"
+#include "uci/engine_options.h"
+#include "uci/info_lines.h"
+
+namespace salvo {
+namespace {
+
+// Whole, as ranks share the output.
+void PrintLine(const std::string& line) { std::cout << line + "\n" << std::flush; }
+
+const char* FirstPlayerIn(int64_t game) {
+  return ColorOfFirstPlayer(game) == chess::kWhite ? "white" : "black";
+}
+
+// lc0's training client cuts these lines by their keywords, so their order is fixed.
+void PrintGame(const FinishedGame& game) {
+  if (game.cut_off)
+    PrintNotice(absl::StrCat("Game ", game.number, " reached --max-plies, and counts as a draw"));
+  if (game.safe_resign_threshold)
+    PrintLine(absl::StrFormat("resign_report fp_threshold %f", *game.safe_resign_threshold));
+  std::string line = absl::StrCat(
+      "gameready", game.training_file.empty() ? "" : " trainingfile " + game.training_file,
+      " gameid ", game.number, " play_start_ply ", game.opening_plies, " player1 ",
+      FirstPlayerIn(game.number), " result ",
+      std::array{"blackwon", "draw", "whitewon"}[1 + *OutcomeOf(game.pgn.result)],
+      game.pgn.moves.empty() ? "" : " moves");
+  for (const chess::PgnMove& next : game.pgn.moves)
+    absl::StrAppend(&line, " ", chess::ToUci(next.move, /*chess960=*/true));
+  const std::string fen = chess::ToFen(game.pgn.start);
+  PrintLine(fen == chess::kStartFen ? line : line + " from_fen " + fen);
+}
+
+void PrintStandings(const Standings& standings, bool final) {
+  const auto counts = [](double wins, double losses, double draws) {
+    return absl::StrFormat("+%.0f -%.0f =%.0f", wins, losses, draws);
+  };
+  const auto as = [&](chess::Color color) {
+    const auto& results = standings.results[color];
+    return counts(results[Standings::kWin], results[Standings::kLoss], results[Standings::kDraw]);
+  };
+  std::string line =
+      absl::StrCat("tournamentstatus", final ? " final" : "", " P1: ",
+                   counts(standings.count(Standings::kWin), standings.count(Standings::kLoss),
+                          standings.count(Standings::kDraw)));
+  if (standings.score() > 0) absl::StrAppendFormat(&line, " Win: %5.2f%%", 100 * standings.score());
+  if (standings.score() > 0 && standings.score() < 1)
+    absl::StrAppendFormat(&line, " Elo: %5.2f", standings.Elo().elo);
+  if (standings.Likelihood())
+    absl::StrAppendFormat(&line, " LOS: %5.2f%%", 100 * *standings.Likelihood());
+  PrintLine(absl::StrFormat("%s P1-W: %s P1-B: %s npm %f nodes %.0f moves %.0f", line,
+                            as(chess::kWhite), as(chess::kBlack),
+                            standings.nodes / std::max(standings.moves, 1.0), standings.nodes,
+                            standings.moves));
+}
+
+// lc0's training client deletes the folder afterwards, so it must be new.
+std::string PrivateFolder() {
+  std::random_device random;
+  std::string name = "data-";
+  for (int i = 0; i < 12; ++i) name += static_cast<char>('a' + random() % 26);
+  return Lc0CacheFolder() / name;
+}
+
+class SelfPlayCommand {
+ public:
+  absl::Status Run(const Invocation& invocation) {
+    SideOptions common;
+    OptionSet flags;
+    DeclareOwnFlags(flags);
+    DeclareSideFlags(flags, common);
+    DeclareEngineOptions(flags, common.engine, BackendNames());
+    if (const auto exit = invocation.With(CommonFlags(invocation.flags)).Parse(flags)) return *exit;
+    for (int index = 0; index < 4; ++index) {
+      SideOptions& side = options_.sides[index / 2][index % 2] = common;
+      OptionSet own;
+      DeclareSideFlags(own, side);
+      DeclareEngineOptions(own, side.engine, BackendNames());
+      RETURN_IF_ERROR(own.ParseFlags(
+          FlagsOfSide(invocation.flags, index / 2, static_cast<chess::Color>(index % 2))));
+      is_match_ =
+          is_match_ ||
+          !FlagsOfSide(invocation.flags, index / 2, static_cast<chess::Color>(index % 2)).empty();
+    }
+    if (!book_.empty()) {
+      ASSIGN_OR_RETURN(options_.openings, GameFiles({book_}, PrintNotice).All());
+    }
+    if (options_.games == SelfPlayOptions::kBookOnce && book_.empty())
+      return absl::InvalidArgumentError("--games=-2 needs --openings-pgn");
+    options_.report_lines = move_thinking_ || verbose_thinking_ ? 1 : 0;
+    options_.writes_pgn = !options_.folder.empty();
+    if (options_.writes_records && options_.folder.empty()) options_.folder = PrivateFolder();
+    return RunOnRanks([this](Cluster& cluster) { return Play(cluster); });
+  }
+
+ private:
+  void DeclareOwnFlags(OptionSet& flags) {
+    flags.Add({"games", ""}, options_.games, -2, INT64_MAX,
+              "Games to play. -1 is without end, and -2 is the book once.");
+    flags.Add({"parallelism", ""}, options_.parallelism, 0, 65'536,
+              "Games at once. 0 is enough to fill the backend's batches.");
+    flags.Add({"training", ""}, options_.writes_records,
+              "Writes a file of training records for each game.");
+    flags.Add({"dir", ""}, options_.folder,
+              "The folder for those files and for each game's PGN. Games that it holds already are "
+              "not played again.");
+    flags.Add({"seed", ""}, seed_, -1, INT64_MAX,
+              "Decides openings, noise and drawn moves. -1 is a new one each time.");
+    flags.Add({"openings-pgn", ""}, book_, "A book of openings, in PGN or EPD.");
+    flags.AddEnum({"openings-mode", ""}, options_.opening_order,
+                  {"sequential", "shuffled", "random"}, "The order of the openings.");
+    flags.Add({"mirror-openings", ""}, options_.mirror_openings,
+              "Plays each opening twice, with the colours reversed.");
+    flags.Add({"opening-stop-prob", ""}, options_.opening_stop_chance, 0, 1,
+              "The chance to leave the book before each move.");
+    flags.Add({"chess960", ""}, options_.chess960,
+              "Without a book, starts from random positions of Chess960.");
+    flags.Add({"resign-playthrough", ""}, options_.resign_playthrough, 0, 100,
+              "Per cent of the games in which nobody resigns.");
+    flags.Add({"max-plies", ""}, options_.max_plies, 0, INT32_MAX,
+              "Ends a game of this length as a draw. 0 leaves that to the rules.");
+    flags.Add({"share-trees", ""}, options_.share_trees,
+              "With --reuse-tree, equal players use one graph.");
+    flags.Add({"move-thinking", ""}, move_thinking_, "Prints the last info line of each search.");
+    flags.Add({"verbose-thinking", ""}, verbose_thinking_, "Prints every move's statistics too.");
+    flags.AddIgnored({"discarded-start-chance", ""}, 0.0f, 0.0f, 100.0f);
+    flags.AddIgnored({"policy-mode-size", ""}, 0, 0, 1024);
+    flags.AddIgnored({"value-mode-size", ""}, 0, 0, 64);
+    flags.AddIgnored({"tournament-results-file", ""}, std::string());
+    flags.AddIgnored({"logfile", "", 'l'}, std::string());
+    flags.AddIgnored({"verbose-move-stats", "", 'v'}, false);
+    flags.AddIgnored({"multipv", ""}, 1, 1, 500);
+  }
+
+  absl::Status Play(Cluster& cluster) {
+    std::string seed = absl::StrCat(seed_ >= 0 ? seed_ : int64_t{std::random_device()()});
+    cluster.Broadcast(seed);
+    options_.seed = std::stoull(seed);
+    for (auto& player : options_.sides) {
+      for (SideOptions& side : player) ClaimShareOfMachine(cluster, side.engine.backend);
+    }
+    // The client takes its version from a line that starts so.
+    if (cluster.leads())
+      PrintLine("id name Lc0 v0.33.0-salvo." SALVO_VERSION "\nid author The Salvo authors");
+    const auto on_game = [&](const FinishedGame& game, const Standings& standings) {
+      PrintGame(game);
+      if (cluster.size() == 1) PrintStandings(standings, /*final=*/false);
+    };
+    const auto on_move = [&](int64_t number, const chess::Game& /*game*/, const Report& report) {
+      for (const std::string& line :
+           verbose_thinking_ ? MoveStatLines(report) : std::vector<std::string>())
+        PrintLine(line);
+      PrintLine(
+          absl::StrCat("info gameid ", number, InfoLines(report, {.chess960 = true})[0].substr(4)));
+    };
+    Standings standings;
+    const Clock::time_point start = Clock::now();
+    absl::Status status =
+        PlayTournament(options_, LoadBackend, cluster, {PrintNotice, on_game, on_move}, standings);
+    if (!cluster.leads() || !(status.ok() || absl::IsCancelled(status))) return status;
+    PrintNotice(absl::StrFormat(
+        "%.1f positions a second",
+        standings.moves / std::chrono::duration<double>(Clock::now() - start).count()));
+    if (is_match_ && standings.games() > 0) {
+      PrintLine(absl::StrFormat("Player 1 against player 2: %+.1f +/- %.1f Elo (95%%)",
+                                standings.Elo().elo, standings.Elo().error));
+    }
+    PrintStandings(standings, /*final=*/true);
+    return status;
+  }
+
+  SelfPlayOptions options_;
+  int64_t seed_ = -1;
+  std::string book_;
+  bool move_thinking_ = false;
+  bool verbose_thinking_ = false;
+  bool is_match_ = false;
+};
+
+}  // namespace
+
+absl::Status RunSelfPlay(const Invocation& invocation) { return SelfPlayCommand().Run(invocation); }
+
+}  // namespace salvo

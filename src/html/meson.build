@@ -1,0 +1,4 @@
+sources = files(
+  'line_chart.cc',
+  'page.cc',
+)

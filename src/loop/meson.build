@@ -1,0 +1,4 @@
+sources = files(
+  'generation.cc',
+  'loop.cc',
+)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "neural/encoder.h"
+#include "selfplay/label.h"
+
+namespace salvo {
+
+// 1, 0 or -1 for White, from a PGN result. Nothing for "*".
+std::optional<int> OutcomeOf(const std::string& result);
+
+// Turns a game's labelled positions into training records.
+class GameRecorder {
+ public:
+  GameRecorder(const InputFormat& format, HistoryFill fill) : format_(format), fill_(fill) {}
+
+  // Positions may be left out.
+  void Add(const chess::Game& game, const Label& label, chess::Move played);
+  // Without an outcome, each record takes its label's estimate for one.
+  const std::vector<lczero::TrainingRecord>& Finish(std::optional<int> outcome, uint8_t flags = 0);
+
+ private:
+  InputFormat format_;
+  HistoryFill fill_;
+  std::vector<lczero::TrainingRecord> records_;
+  std::vector<int> plies_;  // Of each record. Even ones are White's.
+};
+
+}  // namespace salvo

@@ -1,0 +1,10 @@
+sources = files(
+  'conversion.cc',
+  'game_recorder.cc',
+  'label.cc',
+  'openings.cc',
+  'selfplay_game.cc',
+  'standings.cc',
+  'tournament.cc',
+  'uci_teacher.cc',
+)

@@ -1,0 +1,126 @@
+#include "selfplay/tournament.h"
+
+#include <fstream>
+#include <mutex>
+
+#include "absl/strings/str_format.h"
+#include "chess/pgn_reader.h"
+#include "selfplay/openings.h"
+#include "system/files.h"
+#include "system/status_macros.h"
+
+namespace salvo {
+namespace {
+
+class Tournament {
+ public:
+  Tournament(const SelfPlayOptions& options, const BackendLoader& loader, Cluster& cluster,
+             const TournamentListener& listener, Standings& standings)
+      : options_(options),
+        cluster_(cluster),
+        listener_(listener),
+        standings_(standings),
+        pool_(
+            loader, cluster.leads() ? listener.notify : [](const std::string& /*text*/) {}),
+        next_(cluster.rank()) {}
+
+  absl::Status Play() {
+    int64_t nodes = 0;
+    for (int side = 0; side < 4; ++side) {
+      const SideOptions& options = options_.sides[side / 2][side % 2];
+      const int64_t limit = options.visits >= 0 ? options.visits : options.playouts;
+      if (limit < 0 && options.move_time_ms < 0)
+        return absl::InvalidArgumentError("name a limit with --visits, --playouts or --movetime");
+      nodes = std::max(nodes, limit < 0 ? INT64_MAX : limit * (options.reuse_tree ? 8 : 1));
+      ASSIGN_OR_RETURN(setting_.players[side / 2][side % 2], pool_.AddPlayer(options.engine));
+    }
+    if (!options_.folder.empty())
+      RETURN_IF_ERROR(cluster_.leads() ? claim_.Take(options_.folder)
+                                       : MakeFolder(options_.folder));
+    absl::Status status = pool_.Run(options_.parallelism, nodes, [this] { return NextGame(); });
+    if (!status.ok() && !absl::IsCancelled(status)) return status;
+    standings_.SumOver(cluster_);
+    cluster_.Sum({&found_, 1});
+    if (found_ > 0 && cluster_.leads())
+      listener_.notify(
+          absl::StrFormat("%.0f of the games were in %s already", found_, options_.folder));
+    return cluster_.Any(!status.ok())
+               ? absl::CancelledError("interrupted; unfinished games are dropped")
+               : status;
+  }
+
+ private:
+  std::string PathOf(int64_t game, const char* ending) const {
+    return std::filesystem::path(options_.folder) / absl::StrFormat("game_%06d.%s", game, ending);
+  }
+
+  int64_t GameCount() const {
+    if (options_.games == SelfPlayOptions::kBookOnce)
+      return std::ssize(options_.openings) * (options_.mirror_openings ? 2 : 1);
+    return options_.games < 0 ? INT64_MAX : options_.games;
+  }
+
+  std::unique_ptr<SearchJob> NextGame() {
+    while (next_ < GameCount()) {
+      const int64_t number = std::exchange(next_, next_ + cluster_.size());
+      const std::optional<int> outcome = options_.writes_pgn ? SavedOutcome(number) : std::nullopt;
+      if (!outcome) return std::make_unique<SelfPlayGame>(setting_, number, openings_.For(number));
+      const std::lock_guard lock(mutex_);
+      standings_.Add(ColorOfFirstPlayer(number), *outcome);
+      ++found_;
+    }
+    return nullptr;
+  }
+
+  std::optional<int> SavedOutcome(int64_t number) const {
+    std::ifstream file(PathOf(number, "pgn"));
+    if (!file || std::filesystem::is_directory(PathOf(number, "pgn"))) return std::nullopt;
+    const auto game = chess::PgnReader(file).Next();
+    return game && game->ok() ? OutcomeOf((*game)->result) : std::nullopt;
+  }
+
+  // The PGN goes last, as it marks the game as done.
+  absl::Status Save(FinishedGame game, std::span<const lczero::TrainingRecord> records) {
+    if (!records.empty())
+      RETURN_IF_ERROR(
+          WriteFile(game.training_file = PathOf(game.number, "gz"), lczero::ToChunk(records)));
+    if (options_.writes_pgn)
+      RETURN_IF_ERROR(WriteFile(PathOf(game.number, "pgn"), chess::ToPgn(game.pgn)));
+    const std::lock_guard lock(mutex_);
+    standings_.Add(ColorOfFirstPlayer(game.number), *OutcomeOf(game.pgn.result));
+    standings_.nodes += static_cast<double>(game.nodes);
+    standings_.moves += static_cast<double>(game.pgn.moves.size() - game.opening_plies);
+    listener_.on_game(game, standings_);
+    return absl::OkStatus();
+  }
+
+  const SelfPlayOptions& options_;
+  Cluster& cluster_;
+  const TournamentListener& listener_;
+  std::mutex mutex_;  // Guards the listener and the standings.
+  Standings& standings_;
+  SearchPool pool_;
+  const Openings openings_{options_};
+  FolderClaim claim_;
+  int64_t next_;
+  double found_ = 0;
+  SelfPlayGame::Setting setting_{
+      options_,
+      pool_,
+      {},
+      [this](int64_t number, const chess::Game& game, const Report& report) {
+        const std::lock_guard lock(mutex_);
+        listener_.on_move(number, game, report);
+      },
+      std::bind_front(&Tournament::Save, this)};
+};
+
+}  // namespace
+
+absl::Status PlayTournament(const SelfPlayOptions& options, const BackendLoader& loader,
+                            Cluster& cluster, const TournamentListener& listener,
+                            Standings& standings) {
+  return Tournament(options, loader, cluster, listener, standings).Play();
+}
+
+}  // namespace salvo

@@ -1,0 +1,123 @@
+#include "selfplay/uci_teacher.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "chess/fen.h"
+#include "chess/notation.h"
+#include "system/status_macros.h"
+
+namespace salvo {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct TeacherLine {
+  int rank = 1;
+  chess::Move move{};
+  lczero::Estimate estimate;
+  bool mate = false;
+};
+
+std::optional<TeacherLine> ParseInfo(const std::string& text, const chess::Position& position) {
+  const std::vector<absl::string_view> words = absl::StrSplit(text, ' ', absl::SkipEmpty());
+  const auto after = [&](const char* word) {
+    const auto found = std::ranges::find(words, word);
+    return words.end() - found > 1 ? found[1] : "";
+  };
+  TeacherLine line;
+  int score = 0;
+  line.mate = absl::SimpleAtoi(after("mate"), &score);
+  const std::optional<chess::Move> move = chess::ParseUci(position, std::string(after("pv")));
+  if (!move || !after("string").empty() || (!line.mate && !absl::SimpleAtoi(after("cp"), &score)))
+    return std::nullopt;
+  if (!absl::SimpleAtoi(after("multipv"), &line.rank)) line.rank = 1;
+  line.move = *move;
+  line.estimate = line.mate ? lczero::Estimate{score > 0 ? 1.0f : -1.0f, 0, 0} : EstimateOf(score);
+  return line;
+}
+
+}  // namespace
+
+absl::StatusOr<UciTeacher> UciTeacher::Start(const TeacherOptions& options) {
+  absl::StatusOr<std::unique_ptr<ChildProcess>> process = ChildProcess::Start({options.program});
+  UciTeacher teacher(options, process.ok() ? *std::move(process) : nullptr);
+  if (!teacher.process_) return teacher.Fault(process.status().message());
+  teacher.process_->Send("uci\n");
+  ASSIGN_OR_RETURN(const std::vector<std::string> offers, teacher.ReadThrough("uciok", 30s));
+  std::vector<std::string> settings = options.settings;
+  if (options.lines > 1) settings.push_back(absl::StrCat("MultiPV=", options.lines));
+  for (const std::string& setting : settings) {
+    const auto [name, value] =
+        std::pair<std::string, std::string>(absl::StrSplit(setting, absl::MaxSplits('=', 1)));
+    const std::string declaration = "option name " + name + " type";
+    if (std::ranges::none_of(offers, [&](const std::string& offer) {
+          return absl::StartsWithIgnoreCase(offer, declaration);
+        })) {
+      return teacher.Fault("it has no option '" + name + "'");
+    }
+    if (value.find_first_of("\r\n") != std::string::npos)
+      return teacher.Fault("a value must be one line");
+    teacher.process_->Send(absl::StrCat("setoption name ", name, " value ", value, "\n"));
+  }
+  teacher.process_->Send("isready\n");
+  RETURN_IF_ERROR(teacher.ReadThrough("readyok", 10min).status());
+  return teacher;
+}
+
+void UciTeacher::NewGame(bool chess960) {
+  if (std::exchange(chess960_, chess960) != chess960) {
+    process_->Send(
+        absl::StrCat("setoption name UCI_Chess960 value ", chess960 ? "true\n" : "false\n"));
+  }
+  process_->Send("ucinewgame\n");
+}
+
+absl::StatusOr<Label> UciTeacher::Judge(const chess::Game& game) {
+  const chess::Position& position = game.position();
+  process_->Send(absl::StrCat("position fen ", chess::ToFen(position), "\ngo",
+                              options_->nodes >= 0 ? absl::StrCat(" nodes ", options_->nodes) : "",
+                              options_->depth >= 0 ? absl::StrCat(" depth ", options_->depth) : "",
+                              "\n"));
+  ASSIGN_OR_RETURN(const std::vector<std::string> output, ReadThrough("bestmove", 1h));
+  std::map<int, TeacherLine> lines;
+  for (auto text = output.rbegin(); text != output.rend() && !lines.contains(1); ++text) {
+    if (const std::optional<TeacherLine> line = ParseInfo(*text, position))
+      lines.emplace(line->rank, *line);
+  }
+  if (!lines.contains(1))
+    return Fault("it gave no legal move with a score in " + chess::ToFen(position));
+  const TeacherLine& best = lines[1];
+  Label label{.weights = {}, .best_move = best.move, .best = best.estimate, .proven = best.mate};
+  for (const auto& [rank, line] : lines) {
+    // Q cannot tell a mate from a slower win.
+    if (rank == 1 || !best.mate)
+      label.weights.emplace_back(
+          line.move, std::exp(std::min(line.estimate.q - best.estimate.q, 0.0f) / 0.05f));
+  }
+  return label;
+}
+
+absl::StatusOr<std::vector<std::string>> UciTeacher::ReadThrough(
+    const std::string& word, std::chrono::milliseconds patience) {
+  constexpr size_t kMostLines = 1'000'000;
+  std::vector<std::string> lines;
+  while (lines.empty() || !lines.back().starts_with(word)) {
+    absl::StatusOr<std::string> line = process_->ReadLine(patience);
+    if (!line.ok()) return Fault(line.status().message());
+    if (lines.size() == kMostLines) return Fault("it does not speak UCI");
+    lines.push_back(*std::move(line));
+  }
+  return lines;
+}
+
+absl::Status UciTeacher::Fault(absl::string_view cause) const {
+  return absl::UnavailableError(
+      absl::StrCat("cannot use the engine '", options_->program, "': ", cause));
+}
+
+}  // namespace salvo

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace salvo {
+
+// Another program, spoken to in lines over its standard input and output. No shell is involved.
+class ChildProcess {
+ public:
+  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(std::vector<std::string> command);
+
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  // Kills it.
+  ~ChildProcess();
+
+  // A child that has gone shows in the next read.
+  void Send(std::string_view text) const;
+  // Without its ending. Fails if the child has gone, is silent for that long, or passes 1 MiB.
+  absl::StatusOr<std::string> ReadLine(std::chrono::milliseconds patience);
+
+ private:
+  ChildProcess(int id, int socket) : id_(id), socket_(socket) {}
+
+  int id_;
+  int socket_;
+  std::string received_;
+};
+
+}  // namespace salvo

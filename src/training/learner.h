@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "neural/network.h"
+#include "training/batch_shape.h"
+#include "training/replica.h"
+
+namespace salvo {
+
+enum class Optimizer { kAdamW, kSgd };
+
+struct LearnerOptions {
+  Optimizer optimizer = Optimizer::kAdamW;
+  float momentum = 0.9f;
+  float weight_decay = -1;       // Negative for what suits the optimiser.
+  float max_gradient_norm = 10;  // 0 for no clipping.
+  float averaging = 0.995f;
+  LossWeights losses;
+  int memory_limit_mb = 0;
+  bool narrow_sums = false;
+};
+
+// A network's weights on a device, and the steps that improve them. Ranks stay equal by making the
+// same update from the same summed gradients.
+class Learner {
+ public:
+  enum Array { kWeights, kAverage, kFirstMoment, kSecondMoment, kGradients };
+
+  struct Result {
+    Scores scores{};  // Means over the positions of all ranks.
+    double gradient_norm = 0;
+  };
+
+  // The devices and the cluster must outlive it.
+  static absl::StatusOr<std::unique_ptr<Learner>> Create(const lczero::NetworkFile& file,
+                                                         const LearnerOptions& options,
+                                                         BatchShape batch,
+                                                         const TrainingDevices& devices,
+                                                         Cluster& cluster);
+
+  const NetworkTraits& traits() const { return network_.traits; }
+  size_t parameter_count() const { return layout_.size(); }
+  // The device, and how the batch and the memory are shared out.
+  const std::string& description() const { return description_; }
+
+  // Takes this rank's examples. The gradients are of the mean loss, times `loss_scale`.
+  absl::StatusOr<Result> FindGradients(std::span<const Example> examples, float loss_scale = 1);
+  // Applies them as step number `step`, from 1.
+  void Update(const Result& result, float loss_scale, int64_t step, float learning_rate);
+  // Of the averaged weights. Each rank takes its share of the same examples.
+  absl::StatusOr<Scores> Evaluate(std::span<const Example> examples);
+
+  // Only the tensors that are trained are read or set.
+  absl::Status Read(Array array, Parameters& tensors);
+  void Write(Array array, const Parameters& tensors);
+
+ private:
+  Learner(Network network, const lczero::Tensors& stored, const LearnerOptions& options,
+          BatchShape batch, const TrainingDevices& devices, Cluster& cluster);
+
+  absl::Status PlanMemory();
+  absl::Status TryPlan(int threads, int groups_at_once, bool recomputes);
+  void RunFlat(TrainingDevice& device, size_t size, const instruction::Formula& formula) const;
+  void SumBucket(size_t bucket, TrainingDevice& worker);
+  Scores MeansOf(const std::vector<Scores>& parts, size_t positions);
+
+  Network network_;  // With only its frozen parameters.
+  ParameterLayout layout_;
+  LearnerOptions options_;
+  BatchShape batch_;
+  const TrainingDevices& devices_;
+  TrainingDevice& device_;
+  Cluster& cluster_;
+  std::string description_;
+
+  std::optional<DeviceArena> arena_;
+  std::array<float*, kGradients + 1> arrays_{};
+  float* roles_ = nullptr;
+  float* squares_ = nullptr;
+  std::deque<Replica> replicas_;
+  std::vector<std::span<float>> buckets_;
+};
+
+}  // namespace salvo

@@ -1,0 +1,17 @@
+sources = files(
+  'batch_source.cc',
+  'checkpoint.cc',
+  'data_summary.cc',
+  'examples.cc',
+  'game_reader.cc',
+  'gradients.cc',
+  'learner.cc',
+  'new_network.cc',
+  'parameter_layout.cc',
+  'program_builder.cc',
+  'replica.cc',
+  'report_page.cc',
+  'tensorboard.cc',
+  'trainer.cc',
+  'training_checks.cc',
+)
