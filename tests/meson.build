@@ -20,7 +20,7 @@ test_needs = [
   ),
 ]
 # Optimising the tests would take longer than it saves.
-test_options = ['optimization=0', 'unity_size=12']
+test_options = ['optimization=0', 'unity_size=16']
 test_support = files('support/games.cc')
 
 test_sources = files(
@@ -36,6 +36,7 @@ test_sources = files(
   'chess/mate_test.cc',
   'chess/notation_test.cc',
   'chess/perft_test.cc',
+  'chess/pgn_test.cc',
   'cli/command_line_test.cc',
   'lczero/network_file_test.cc',
   'lczero/tensor_encoding_test.cc',
@@ -49,6 +50,9 @@ test_sources = files(
   'search/search_test.cc',
   'search/style_test.cc',
   'search/time_budget_test.cc',
+  'selfplay/selfplay_test.cc',
+  'training/gradient_test.cc',
+  'training/input_test.cc',
   'uci/session_test.cc',
 )
 if has_kernels
@@ -66,7 +70,12 @@ if has_cuda
   subdir('cuda_host')
   gpu_tests = executable(
     'gpu_tests',
-    files('cuda/emulator_test.cc', 'cuda/gpu_accuracy_test.cc', 'cuda/gpu_choice_test.cc'),
+    files(
+      'cuda/emulator_test.cc',
+      'cuda/gpu_accuracy_test.cc',
+      'cuda/gpu_choice_test.cc',
+      'cuda/gpu_training_test.cc',
+    ),
     test_support,
     dependencies: [test_needs, emulated_cuda_dep],
     override_options: test_options,

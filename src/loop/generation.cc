@@ -22,10 +22,14 @@ absl::Status WriteGeneration(const std::filesystem::path& path, const Generation
 absl::StatusOr<Generation> ReadGeneration(const std::filesystem::path& path) {
   try {
     const auto summary = nlohmann::json::parse(std::ifstream(path));
-    if (summary.at("version") == 1)
-      return Generation{{summary.at("generation"), 0, summary.at("values")},
-                        summary.at("best"),
-                        summary.at("training_step")};
+    Generation generation;
+    if (summary.at("version") == 1) {
+      summary.at("generation").get_to(generation.measurement.step);
+      summary.at("values").get_to(generation.measurement.values);
+      summary.at("best").get_to(generation.best);
+      summary.at("training_step").get_to(generation.training_step);
+      return generation;
+    }
   } catch (const std::exception& error) {
     return absl::DataLossError(
         absl::StrCat("cannot resume from '", path.string(), "': ", error.what()));

@@ -1,5 +1,6 @@
 #include "lczero/network_file.h"
 
+#include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 #include <random>
 

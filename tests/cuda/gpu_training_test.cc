@@ -1,0 +1,86 @@
+#include "cuda/emulated_gpu.h"
+#include "support/status_matchers.h"
+#include "support/training_rig.h"
+
+namespace salvo {
+namespace {
+
+class GpuTraining : public EmulatedGpu {};
+
+TEST_F(GpuTraining, HasTheProcessorsGradients) {
+  for (const NetworkShape& shape : {kTower, kOldTower, kTransformer, kMapTransformer}) {
+    const lczero::NetworkFile file = GenerateNetworkFile(shape);
+    const absl::StatusOr<Parameters> gradients =
+        SampleGradients(file, DevicesFor("cudnn", ""), 4, 2);
+    ASSERT_OK(gradients);
+    EXPECT_LT(GradientError(*gradients, SampleGradients(file, DevicesFor("cpu"), 4, 2).value()),
+              1e-3);
+  }
+  EXPECT_EQ(machine.library_tensor_core_calls, 0);
+}
+
+TEST_F(GpuTraining, RoundsAsTheProcessorImitatesIt) {
+  NetworkShape hybrid = kMapTransformer;
+  hybrid.blocks = 1;
+  const lczero::NetworkFile file = GenerateNetworkFile(hybrid);
+  for (const auto& [precision, tensor_cores, tolerance] :
+       {std::tuple(TrainingPrecision::kFp16, cuda::Choice::kOff, 0.01),
+        {TrainingPrecision::kBf16, cuda::Choice::kAuto, 0.05},
+        {TrainingPrecision::kFp32, cuda::Choice::kOn, 0.02}}) {
+    machine.library_tensor_core_calls = 0;
+    const absl::StatusOr<Parameters> gradients =
+        SampleGradients(file, DevicesFor("cudnn", "", precision, tensor_cores), 2, 2);
+    ASSERT_OK(gradients);
+    EXPECT_LT(GradientError(*gradients,
+                            SampleGradients(file, DevicesFor("cpu", "", precision), 2, 2).value()),
+              tolerance);
+    EXPECT_EQ(machine.library_tensor_core_calls > 0, tensor_cores != cuda::Choice::kOff);
+  }
+}
+
+TEST_F(GpuTraining, UpdatesAsTheProcessorDoesOnACardThatIsNearlyFull) {
+  machine.devices[0].memory_bytes = 5'600'000;
+  std::vector<Parameters> weights;
+  for (const char* backend : {"cudnn", "cpu"}) {
+    const TrainingDevices devices = DevicesFor(backend, "");
+    Cluster alone;
+    const auto learner =
+        Learner::Create(GenerateNetworkFile(kTower), {.optimizer = Optimizer::kSgd, .losses = {}},
+                        *BatchShape::Of(8, 2), devices, alone);
+    ASSERT_OK(learner);
+    EXPECT_TRUE(!weights.empty() || (*learner)->description().find("1 x 8") == std::string::npos);
+    (*learner)->Update((*learner)->FindGradients(SampleExamples(8)).value(), 1, 1, 0.5f);
+    ASSERT_OK((*learner)->Read(Learner::kAverage, weights.emplace_back()));
+  }
+  EXPECT_LT(GradientError(weights[0], weights[1]), 1e-4);
+}
+
+TEST_F(GpuTraining, SumsOverRanksAfterWhatCameBeforeAndBeforeWhatFollows) {
+  machine.ranks_alike = 3;
+  for (const bool narrow : {false, true}) {
+    const TrainingDevices devices = DevicesFor("cudnn", "");
+    TrainingDevice& device = *devices[0];
+    Cluster alone;
+    ASSERT_OK(device.Join(alone, narrow));
+    std::array<float, 2> values{1, 1.001f};
+    const std::shared_ptr<float> memory = device.Allocate(2).value();
+    device.Upload(std::as_bytes(std::span(values)), memory.get());
+    const Instruction doubling =
+        instruction::ForRows{1, 2, formula::Mix{memory.get(), memory.get(), 2}};
+    device.Run(doubling);
+    device.StartSum({memory.get(), 2});
+    device.FinishSums();
+    device.Run(doubling);
+    ASSERT_OK(device.Download(memory.get(), values));
+    EXPECT_THAT(values, testing::ElementsAre(12, testing::FloatEq(narrow ? 12 : 12.012f)));
+  }
+}
+
+TEST_F(GpuTraining, SaysWhatACardLacks) {
+  machine.devices[0].capability = 61;
+  EXPECT_FAILS(cuda::MakeTrainingDevice({.precision = TrainingPrecision::kBf16}), "no bf16");
+  EXPECT_FAILS(cuda::MakeTrainingDevice({.tensor_cores = cuda::Choice::kOn}), "no tensor cores");
+}
+
+}  // namespace
+}  // namespace salvo

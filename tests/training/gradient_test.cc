@@ -1,0 +1,194 @@
+#include <numeric>
+#include <random>
+
+#include "backends/cpu/kernels.h"
+#include "backends/reference/reference_backend.h"
+#include "support/status_matchers.h"
+#include "support/training_rig.h"
+
+namespace salvo {
+namespace {
+
+using formula::Losses;
+
+struct LearnerRig {
+  explicit LearnerRig(const lczero::NetworkFile& file, const LearnerOptions& options = {},
+                      int positions = 4)
+      : learner(
+            Learner::Create(file, options, *BatchShape::Of(positions, 2), devices, alone).value()),
+        examples(SampleExamples(positions)) {}
+
+  Parameters Read(Learner::Array array) {
+    Parameters tensors;
+    EXPECT_TRUE(learner->Read(array, tensors).ok());
+    return tensors;
+  }
+
+  double LossWith(const Parameters& weights) {
+    learner->Write(Learner::kWeights, weights);
+    const Scores scores = learner->FindGradients(examples).value().scores;
+    return scores[Losses::kPolicyLoss] + scores[Losses::kValueLoss] +
+           LossWeights().moves_left * scores[Losses::kMovesLeftLoss];
+  }
+
+  TrainingDevices devices = DevicesFor("cpu");
+  Cluster alone;
+  std::unique_ptr<Learner> learner;
+  std::vector<Example> examples;
+};
+
+class EveryShape : public testing::TestWithParam<int> {
+ protected:
+  lczero::NetworkFile file = GenerateNetworkFile(
+      std::array{kTower, kOldTower, kTransformer, kMapTransformer, kAttentionTower}[GetParam()]);
+};
+
+// The direction mixes the gradient, which would expose a wrong size, with noise, which would expose
+// a part that is missing.
+TEST_P(EveryShape, HasTheGradientsOfFiniteDifferences) {
+  LearnerRig rig(file);
+  rig.LossWith(file.tensors);
+  std::mt19937 random(1);
+  std::normal_distribution<double> normal;
+  const Parameters gradients = rig.Read(Learner::kGradients);
+  EXPECT_EQ(gradients.size(), file.tensors.size());
+  for (const auto& [name, gradient] : gradients) {
+    if (name.ends_with("/means") || name.ends_with("/variances")) continue;
+    const double length =
+        std::sqrt(std::inner_product(gradient.begin(), gradient.end(), gradient.begin(), 1e-10));
+    std::vector<double> direction;
+    for (const float slope : gradient)
+      direction.push_back(slope / length + normal(random) / std::sqrt(gradient.size()));
+    const double expected =
+        std::inner_product(gradient.begin(), gradient.end(), direction.begin(), 0.0);
+    const auto loss_at = [&, tensor = name](double distance) {
+      Parameters moved = file.tensors;
+      for (size_t i = 0; i < direction.size(); ++i)
+        moved[tensor][i] += static_cast<float>(distance * direction[i]);
+      return rig.LossWith(moved);
+    };
+    // Long steps drown the rounding, and short ones cross fewer kinks.
+    double error = INFINITY;
+    for (const double step : {0.1, 0.01, 0.001})
+      error = std::min(error, std::abs((loss_at(step) - loss_at(-step)) / (2 * step) - expected));
+    EXPECT_LT(error, 0.02 * length + 2e-5) << name << ", whose gradient is " << length << " long";
+  }
+}
+
+TEST_P(EveryShape, ScoresWhatTheReferenceBackendAnswers) {
+  LearnerRig rig(file);
+  const std::unique_ptr<Backend> reference = MakeReferenceBackend(BuildNetwork(file).value());
+  const std::unique_ptr<Batch> batch = reference->NewBatch(1).value();
+  for (const Example& example : rig.examples) {
+    Query& query = batch->queries()[0] = {example.planes, example.move_count, {}};
+    std::ranges::copy(example.policy_indices, query.policy_indices.begin());
+    batch->Submit(1, {});
+    ASSERT_OK(batch->Await());
+    const Answer& answer = batch->answers()[0];
+    double total = 0, shares = 0, agreement = 0;
+    for (int i = 0; i < example.move_count; ++i) {
+      total += std::exp(answer.logits[i]);
+      shares += example.shares[i];
+      agreement += 1.0 * example.shares[i] * answer.logits[i];
+    }
+    double value_loss = std::pow(answer.q - example.q, 2);
+    if (reference->traits().network.has_wdl) {
+      value_loss = -example.d * std::log(answer.d);
+      for (const float side : {-1.0f, 1.0f})
+        value_loss -=
+            (1 + side * example.q - example.d) / 2 * std::log((1 + side * answer.q - answer.d) / 2);
+    }
+    const Scores scores = rig.learner->Evaluate({&example, 1}).value();
+    EXPECT_NEAR(scores[Losses::kPolicyLoss], std::log(total) - agreement / shares, 1e-4);
+    EXPECT_NEAR(scores[Losses::kValueLoss], value_loss, 1e-3);
+  }
+}
+
+TEST_P(EveryShape, HasTheSameGradientsOnAnyThreadsAndInstructions) {
+  const Parameters expected = SampleGradients(file, DevicesFor("cpu"), 6, 2).value();
+  EXPECT_LT(
+      GradientError(SampleGradients(file, DevicesFor("cpu", "threads=2"), 6, 2).value(), expected),
+      1e-4);
+  for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
+    const TrainingDevices devices = DevicesFor("cpu", "threads=3,isa=" + kernels.instruction_set);
+    EXPECT_LT(GradientError(SampleGradients(file, devices, 6, 2).value(), expected), 2e-3)
+        << kernels.instruction_set;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Training, EveryShape, testing::Range(0, 5));
+
+TEST(Training, KeepsToAMemoryLimitWithTheSameGradients) {
+  NetworkShape deep_transformer = kMapTransformer;
+  deep_transformer.encoders = 6;
+  deep_transformer.smolgen = 4;
+  for (const NetworkShape& shape : {NetworkShape{.blocks = 12, .mish = true}, deep_transformer}) {
+    const lczero::NetworkFile file = GenerateNetworkFile(shape);
+    const TrainingDevices devices = DevicesFor("cpu");
+    Cluster alone;
+    const auto create = [&](int megabytes) {
+      return Learner::Create(file, {.losses = {}, .memory_limit_mb = megabytes},
+                             *BatchShape::Of(32, 16), devices, alone);
+    };
+    EXPECT_FAILS(create(1), "needs at least");
+    int least = 1;
+    while (!create(least).ok()) ++least;
+    EXPECT_THAT(create(least).value()->description(),
+                testing::HasSubstr("1 x 16 positions at once, recomputing"));
+    EXPECT_THAT(create(0).value()->description(),
+                testing::ContainsRegex("1 x 32 positions at once, [0-9]"));
+    EXPECT_LT(GradientError(
+                  SampleGradients(file, devices, 32, 16, {.losses = {}, .memory_limit_mb = least})
+                      .value(),
+                  SampleGradients(file, devices, 32, 16).value()),
+              1e-4);
+  }
+}
+
+TEST(Training, RoundsInSixteenBits) {
+  const lczero::NetworkFile file = GenerateNetworkFile(kTower);
+  const auto gradients = [&](TrainingPrecision precision) {
+    return SampleGradients(file, DevicesFor("cpu", "", precision), 4, 2).value();
+  };
+  const double fp16 =
+      GradientError(gradients(TrainingPrecision::kFp16), gradients(TrainingPrecision::kFp32));
+  const double bf16 =
+      GradientError(gradients(TrainingPrecision::kBf16), gradients(TrainingPrecision::kFp32));
+  EXPECT_GT(fp16, 1e-5);
+  EXPECT_GT(bf16, 2 * fp16);
+  EXPECT_LT(bf16, 0.1);
+}
+
+TEST(Training, UpdatesAsTheTextbooksSay) {
+  const lczero::NetworkFile file = GenerateNetworkFile(kTower);
+  for (const Optimizer optimizer : {Optimizer::kSgd, Optimizer::kAdamW}) {
+    LearnerRig rig(
+        file,
+        {.optimizer = optimizer, .weight_decay = 0.5f, .max_gradient_norm = 0.25f, .losses = {}});
+    const std::string name = "value/fc2/weights";
+    double weight = file.tensors.at(name)[7], average = 0, first = 0, second = 0;
+    for (int step = 1; step <= 3; ++step) {
+      const Learner::Result result =
+          rig.learner->FindGradients(rig.examples, /*loss_scale=*/8).value();
+      ASSERT_GT(result.gradient_norm, 0.25);
+      const Parameters gradients = rig.Read(Learner::kGradients);
+      const double gradient = gradients.at(name)[7] / 8 * 0.25 / result.gradient_norm;
+      first = 0.9 * first + gradient;
+      second = 0.99 * second + 0.01 * gradient * gradient;
+      const double adam =
+          0.1 * first / (1 - std::pow(0.9, step)) / std::sqrt(second / (1 - std::pow(0.99, step)));
+      weight -=
+          0.01 * (0.5 * weight + (optimizer == Optimizer::kSgd ? gradient + 0.9 * first : adam));
+      average += (weight - average) * 10 / (9 + step);
+      rig.learner->Update(result, 8, step, 0.01f);
+      EXPECT_NEAR(rig.Read(Learner::kWeights)[name][7], weight, 1e-6);
+      EXPECT_NEAR(rig.Read(Learner::kAverage)[name][7], average, 1e-6);
+      if (step > 1) continue;
+      EXPECT_NEAR(rig.Read(Learner::kWeights)["input/means"][0], gradients.at("input/means")[0] / 2,
+                  1e-6);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace salvo
