@@ -1,7 +1,8 @@
 project(
   'salvo',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
+  license: 'MIT',
   meson_version: '>=1.0',
   default_options: [
     'buildtype=release',
@@ -66,6 +67,10 @@ subdir('src/backends/cuda')
 
 main = static_library('main', 'src/cli/main.cc', dependencies: cli_dep)
 salvo = executable('salvo', link_whole: main, dependencies: [cli_dep, cuda_dep], install: true)
+install_man('docs/salvo.1')
+manual = get_option('datadir') / 'doc/salvo'
+install_data('LICENSE', 'README.md', install_dir: manual)
+install_subdir('docs', install_dir: manual)
 
 relocatable = executable(
   'salvo-relocatable',
@@ -82,4 +87,16 @@ run_target(
 
 if get_option('tests')
   subdir('tests')
+endif
+
+if get_option('fuzzer')
+  executable(
+    'fuzzer',
+    files('tests/fuzz/fuzzer.cc', 'tests/fuzz/targets.cc'),
+    # These alone, as instrumenting the kernels would take minutes.
+    files('src/backends/backend_options.cc', 'src/backends/serial_backend.cc', 'src/backends/trivial_backend.cc'),
+    include_directories: 'tests',
+    link_args: '-fsanitize=fuzzer,address,undefined',
+    dependencies: [uci_dep, training_dep],
+  )
 endif

@@ -27,7 +27,7 @@ def elo(score: float) -> float:
 
 
 def summary(scores: dict[int, float]) -> str:
-    """Takes Salvo's score by game number. The error is that of pairs, whose games are correlated."""
+    """Takes the scores by game number. The error is that of pairs, whose games correlate."""
     pairs = defaultdict(list)
     for number, score in scores.items():
         pairs[(number + 1) // 2].append(score)

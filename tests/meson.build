@@ -38,6 +38,8 @@ test_sources = files(
   'chess/perft_test.cc',
   'chess/pgn_test.cc',
   'cli/command_line_test.cc',
+  'fuzz/mutation_test.cc',
+  'fuzz/targets.cc',
   'lczero/network_file_test.cc',
   'lczero/tensor_encoding_test.cc',
   'neural/cache_test.cc',

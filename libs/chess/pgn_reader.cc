@@ -95,6 +95,7 @@ class PgnReader::GameBuilder {
 
   void AddWord(const std::string& word) {
     StartMovetext();
+    if (word == "\\") return;  // Some programs escape the $ of a glyph.
     if (depth_ > 0) return Quote(word);
     if (const std::string result = ResultIn(word); !result.empty()) {
       game_.result = result;

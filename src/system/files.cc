@@ -21,7 +21,7 @@ absl::Status CannotWrite(const fs::path& path, int error) {
 }
 
 fs::path DraftOf(const fs::path& path) {
-  return path.parent_path() / ("." + path.filename().string() + ".part");
+  return path.parent_path() / absl::StrCat(".", path.filename().string(), ".part");
 }
 
 // Returns an errno, or 0.

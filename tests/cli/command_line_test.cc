@@ -84,7 +84,7 @@ TEST_F(CommandLine, BenchmarkPrintsLc0sLines) {
 
 TEST_F(CommandLine, BenchIsASignatureOfTheSearch) {
   const auto signature = [this](const std::string& flags) {
-    const std::string output = Salvo("bench --num-positions=1 " + flags);
+    const std::string output = Salvo("bench -b trivial --num-positions=1 " + flags);
     return std::stoi(output.substr(output.find(':', output.find("Nodes searched")) + 1));
   };
   const int plain = signature("");
