@@ -47,6 +47,10 @@ layers = {
   'loop': {'folder': 'src', 'uses': ['selfplay', 'training'], 'needs': []},
   'cli': {'folder': 'src', 'uses': ['uci', 'loop', 'analysis', 'backends'], 'needs': []},
 }
+# No time is spent in these, but much in compiling them.
+cold_layers = ['html', 'uci', 'analysis', 'loop', 'cli']
+cold_options = ['optimization=' + (get_option('optimization') in ['2', '3'] ? '1' : '0')]
+
 foreach name, layer : layers
   needs = layer['needs']
   subdir(layer['folder'] / name)
@@ -54,7 +58,13 @@ foreach name, layer : layers
     needs += get_variable(used + '_dep')
   endforeach
   includes = include_directories(layer['folder'])
-  library = static_library(name, sources, include_directories: includes, dependencies: needs)
+  library = static_library(
+    name,
+    sources,
+    include_directories: includes,
+    dependencies: needs,
+    override_options: name in cold_layers ? cold_options : [],
+  )
   set_variable(
     name + '_dep',
     declare_dependency(link_with: library, include_directories: includes, dependencies: needs),

@@ -95,8 +95,8 @@ def time_pytorch(shape: str, batch: int, layout: torch.memory_format, seconds: f
 
 
 def time_salvo(args: argparse.Namespace, shape: str) -> float:
-    flags = f"--shape={shape} --batch-size={max(args.batch_sizes)} --seconds={args.seconds} -t {args.threads}"
-    command = [args.salvo, "train", "--benchmark", "--json", "--backend=cpu", *flags.split()]
+    flags = f"train --benchmark --json -b cpu --shape={shape} --seconds={args.seconds}"
+    command = [args.salvo, *flags.split(), f"--threads={args.threads}"]
     output = subprocess.run(command, check=True, capture_output=True).stdout
     return float(json.loads(output)["results"][0]["positions_per_second"])
 
@@ -115,7 +115,7 @@ def main() -> None:
     for shape in args.shapes:
         layouts = (torch.contiguous_format, torch.channels_last)
         setups = [(batch, layout) for batch in args.batch_sizes for layout in layouts]
-        batch, layout = max(setups, key=lambda setup: time_pytorch(shape, *setup, args.seconds))
+        batch, layout = max(setups, key=lambda s: time_pytorch(shape, s[0], s[1], args.seconds))
         pairs = [
             (time_salvo(args, shape), time_pytorch(shape, batch, layout, args.seconds))
             for _ in range(args.rounds)
@@ -123,7 +123,8 @@ def main() -> None:
         ours, theirs = (statistics.median(rates) for rates in zip(*pairs, strict=True))
         ratios = [a / b for a, b in pairs]
         print(
-            f"| {shape} | {ours:.0f} | {theirs:.0f} ({batch}) | {statistics.median(ratios):.2f} | {min(ratios):.2f} to {max(ratios):.2f} |",
+            f"| {shape} | {ours:.0f} | {theirs:.0f} ({batch}) "
+            f"| {statistics.median(ratios):.2f} | {min(ratios):.2f} to {max(ratios):.2f} |",
             flush=True,
         )
 

@@ -20,16 +20,22 @@ test_needs = [
   ),
 ]
 # Optimising the tests would take longer than it saves.
-test_options = ['optimization=0', 'unity_size=16']
+test_options = ['optimization=0', 'unity_size=18']
 test_support = files('support/games.cc')
 
-test_sources = files(
-  'backends/backend_options_test.cc',
+threaded_sources = files(
   'backends/cpu_backend_test.cc',
+  'backends/spread_backend_test.cc',
+  'neural/cache_test.cc',
+  'search/engine_test.cc',
+  'search/search_test.cc',
+  'uci/session_test.cc',
+)
+test_sources = threaded_sources + files(
+  'backends/backend_options_test.cc',
   'backends/cpu_precision_test.cc',
   'backends/golden_test.cc',
   'backends/registry_test.cc',
-  'backends/spread_backend_test.cc',
   'chess/epd_test.cc',
   'chess/fen_test.cc',
   'chess/game_test.cc',
@@ -42,20 +48,16 @@ test_sources = files(
   'fuzz/targets.cc',
   'lczero/network_file_test.cc',
   'lczero/tensor_encoding_test.cc',
-  'neural/cache_test.cc',
   'neural/encoder_test.cc',
   'neural/evaluation_test.cc',
   'neural/network_test.cc',
   'search/endgame_test.cc',
-  'search/engine_test.cc',
   'search/score_test.cc',
-  'search/search_test.cc',
   'search/style_test.cc',
   'search/time_budget_test.cc',
   'selfplay/selfplay_test.cc',
   'training/gradient_test.cc',
   'training/input_test.cc',
-  'uci/session_test.cc',
 )
 if has_kernels
   test_sources += files('cuda/real_libraries_test.cc')
@@ -67,6 +69,14 @@ salvo_tests = executable(
   override_options: test_options,
 )
 test('salvo', salvo_tests, depends: salvo, protocol: 'gtest', timeout: 1200)
+# For ThreadSanitizer, which has nothing to find in the others.
+executable(
+  'threaded_tests',
+  threaded_sources + test_support,
+  dependencies: [test_needs, cuda_dep],
+  override_options: test_options,
+  build_by_default: false,
+)
 
 if has_cuda
   subdir('cuda_host')

@@ -13,13 +13,13 @@
 namespace salvo {
 namespace {
 
-using Milliseconds = std::chrono::duration<double, std::milli>;
+using Delay = std::chrono::duration<double, std::milli>;
 
 struct RandomSettings {
   int seed = 0;
   bool uniform = false;
-  Milliseconds batch_delay{};
-  Milliseconds position_delay{};
+  Delay batch_delay{};
+  Delay position_delay{};
 
   bool delayed() const { return batch_delay.count() + position_delay.count() > 0; }
 };
@@ -31,7 +31,7 @@ BackendTraits TraitsFor(const RandomSettings& settings) {
     traits.batches_in_flight = 2;
     // The batch at which positions add a quarter to the fixed cost.
     traits.cheap_batch = static_cast<int>(
-        std::clamp(settings.batch_delay / (4 * settings.position_delay + Milliseconds(1e-9)), 1.0,
+        std::clamp(settings.batch_delay / (4 * settings.position_delay + Delay(1e-9)), 1.0,
                    static_cast<double>(traits.best_batch)));
   }
   return traits;
@@ -69,7 +69,7 @@ class RandomBackend : public SerialBackend {
 
   Clock::time_point ScheduleBatch(int size) override {
     if (!settings_.delayed()) return {};
-    const Milliseconds delay = settings_.batch_delay + size * settings_.position_delay;
+    const Delay delay = settings_.batch_delay + size * settings_.position_delay;
     const std::lock_guard lock(mutex_);
     busy_until_ =
         std::max(busy_until_, Clock::now()) + std::chrono::duration_cast<Clock::duration>(delay);
@@ -91,7 +91,7 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeRandomBackend(BackendOptions& optio
   ASSIGN_OR_RETURN(const double delay, options.Number("delay", 0, 0, 10'000));
   ASSIGN_OR_RETURN(const double position_delay, options.Number("position_delay", 0, 0, 1000));
   return std::make_unique<RandomBackend>(
-      RandomSettings{seed, uniform, Milliseconds(delay), Milliseconds(position_delay)});
+      RandomSettings{seed, uniform, Delay(delay), Delay(position_delay)});
 }
 
 }  // namespace salvo

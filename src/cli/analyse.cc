@@ -40,7 +40,7 @@ class AnalyseCommand {
     while (std::optional<chess::PgnGame> game = files.Next())
       missing_.push_back(games_.emplace_back(*std::move(game)).verdicts.size());
     RETURN_IF_ERROR(files.status());
-    const absl::Status status = Search();
+    absl::Status status = Search();
     std::vector<const AnalysedGame*> finished;
     for (size_t i = 0; i < games_.size() && missing_[i] == 0; ++i) finished.push_back(&games_[i]);
     if (finished.empty()) return status;

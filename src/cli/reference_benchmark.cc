@@ -64,7 +64,7 @@ class Reference {
     for (const std::string& name : names) {
       for (const auto& [backend, precision] : contenders) {
         Result result{task, name, backend, precision, 0, 0, ""};
-        const absl::Status status = measure(*ParseShape(name), result);
+        absl::Status status = measure(*ParseShape(name), result);
         if (!status.ok() && !absl::IsFailedPrecondition(status) &&
             !absl::IsResourceExhausted(status))
           return status;

@@ -45,8 +45,8 @@ std::optional<TeacherLine> ParseInfo(const std::string& text, const chess::Posit
 
 absl::StatusOr<UciTeacher> UciTeacher::Start(const TeacherOptions& options) {
   absl::StatusOr<std::unique_ptr<ChildProcess>> process = ChildProcess::Start({options.program});
-  UciTeacher teacher(options, process.ok() ? *std::move(process) : nullptr);
-  if (!teacher.process_) return teacher.Fault(process.status().message());
+  if (!process.ok()) return UciTeacher(options, nullptr).Fault(process.status().message());
+  UciTeacher teacher(options, *std::move(process));
   teacher.process_->Send("uci\n");
   ASSIGN_OR_RETURN(const std::vector<std::string> offers, teacher.ReadThrough("uciok", 30s));
   std::vector<std::string> settings = options.settings;

@@ -23,7 +23,7 @@ namespace {
 
 using Stopwatch = std::chrono::steady_clock;
 
-double SecondsSince(Stopwatch::time_point start) {
+double Elapsed(Stopwatch::time_point start) {
   return std::chrono::duration<double>(Stopwatch::now() - start).count();
 }
 
@@ -158,7 +158,7 @@ class Trainer {
             absl::StrCat("interrupted after step ", state_.step, "; the same command resumes"));
       const Stopwatch::time_point asked = Stopwatch::now();
       ASSIGN_OR_RETURN(examples_, source_->Next());
-      stretch_.seconds_waited += SecondsSince(asked);
+      stretch_.seconds_waited += Elapsed(asked);
     }
   }
 
@@ -191,7 +191,7 @@ class Trainer {
 
   Measurement Measure() const {
     const auto steps = static_cast<double>(stretch_.steps);
-    const double seconds = SecondsSince(stretch_.start);
+    const double seconds = Elapsed(stretch_.start);
     Measurement measurement{state_.step,
                             absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()),
                             {{"run/learning_rate", LearningRate(options_, state_.step)},

@@ -6,12 +6,10 @@
 #include "cuda_host/block.h"
 #include "cuda_host/runtime.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): CUDA's own names.
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 #define __syncthreads cuda_host::Barrier
 #define __shfl_xor_sync cuda_host::ShuffleXor
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace salvo::cuda {
 

@@ -31,9 +31,11 @@ Arithmetics MakeArithmetics(DotProducts use) {
   constexpr bool kInt16 = kBf16 || HWY_TARGET == HWY_AVX2;
   constexpr bool kInt8 = kInt16 || HWY_TARGET == HWY_NEON;
   const bool integers = kBf16 ? use.avx512_vnni : use.avx_vnni || use.neon_dot;
+  // NOLINTBEGIN(misc-redundant-expression): for targets without those instructions.
   return {&kFp32, use.avx512_bf16 ? &kNarrow<Bf16<kBf16>> : &kNarrow<Bf16<false>>,
           integers ? &kNarrow<Int16<kInt16>> : &kNarrow<Int16<false>>,
           integers ? &kNarrow<Int8<kInt8>> : &kNarrow<Int8<false>>};
+  // NOLINTEND(misc-redundant-expression)
 }
 
 }  // namespace salvo::cpu::HWY_NAMESPACE

@@ -2,5 +2,10 @@
 
 // The instruction sets that Highway compiles for. Scalable vectors are left out because the block
 // size must be known when compiling.
+#ifdef __SANITIZE_THREAD__
+// One set of kernels shares memory as any other does.
+#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#else
 #define HWY_DISABLED_TARGETS \
   (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#endif

@@ -29,8 +29,8 @@ absl::Status TrainingConvolver::Run(const Call& call, const CudnnLayer& layer, a
     // The list has the fastest first, and includes failures and other math types than ours. An
     // algorithm that was timed under another is a last resort, and runs under ours.
     const std::span listed = std::span(timings).first(count);
-    std::ranges::stable_partition(
-        listed, [&](const Result& timing) { return timing.mathType == mode_.math; });
+    std::stable_partition(listed.begin(), listed.end(),
+                          [&](const Result& timing) { return timing.mathType == mode_.math; });
     const auto best = std::ranges::find_if(listed, [&](const Result& timing) {
       size_t bytes = 0;
       return timing.status == CUDNN_STATUS_SUCCESS &&

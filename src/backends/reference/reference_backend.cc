@@ -10,9 +10,9 @@ namespace salvo {
 namespace {
 
 // One position's part of a tensor.
-class Matrix {
+class Table {
  public:
-  explicit Matrix(Shape shape) : shape_(shape), values_(shape.size()) {}
+  explicit Table(Shape shape) : shape_(shape), values_(shape.size()) {}
 
   Shape shape() const { return shape_; }
   double& operator()(int row, int channel) { return values_[row * shape_.channels + channel]; }
@@ -27,7 +27,7 @@ class Matrix {
 class Element {
  public:
   Element(const Parameters& parameters, const Planes& planes, Shape shape,
-          std::vector<const Matrix*> inputs)
+          std::vector<const Table*> inputs)
       : parameters_(parameters), planes_(planes), shape_(shape), inputs_(std::move(inputs)) {}
 
   double operator()(const op::Input& /*op*/, int row, int channel) const {
@@ -175,7 +175,7 @@ class Element {
   const Parameters& parameters_;
   const Planes& planes_;
   Shape shape_;
-  std::vector<const Matrix*> inputs_;
+  std::vector<const Table*> inputs_;
   std::array<double, kSquares> attention_{};  // For the present row and head.
 };
 
@@ -186,7 +186,7 @@ class ReferenceBackend : public SerialBackend {
         network_(std::move(network)) {}
 
   void Evaluate(const Query& query, Answer& answer) const override {
-    std::vector<Matrix> tensors;
+    std::vector<Table> tensors;
     for (const Graph::Node& node : network_.graph.nodes) {
       tensors.push_back(Compute(node, tensors, query.planes));
     }
@@ -204,12 +204,12 @@ class ReferenceBackend : public SerialBackend {
   }
 
  private:
-  Matrix Compute(const Graph::Node& node, const std::vector<Matrix>& tensors,
-                 const Planes& planes) const {
-    std::vector<const Matrix*> inputs(node.inputs.size());
+  Table Compute(const Graph::Node& node, const std::vector<Table>& tensors,
+                const Planes& planes) const {
+    std::vector<const Table*> inputs(node.inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = &tensors[node.inputs[i]];
     Element element(network_.parameters, planes, node.shape, std::move(inputs));
-    Matrix result(node.shape);
+    Table result(node.shape);
     for (int row = 0; row < node.shape.rows; ++row) {
       for (int channel = 0; channel < node.shape.channels; ++channel) {
         result(row, channel) =
