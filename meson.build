@@ -21,6 +21,11 @@ add_project_arguments(
   '-fno-math-errno',
   language: 'cpp',
 )
+compiler = meson.get_compiler('cpp')
+if compiler.get_id() == 'gcc' and compiler.version().version_compare('<13')
+  # It sees overlapping copies in the ordinary joining of strings.
+  add_project_arguments('-Wno-restrict', language: 'cpp')
+endif
 if host_machine.cpu_family() == 'x86_64'
   add_project_arguments('-mpopcnt', language: 'cpp')
 endif

@@ -23,6 +23,12 @@ bool HasSoundNumbers(const TrainingRecord& record) {
 
 }  // namespace
 
+int OutcomeForWhite(const TrainingRecord& record) {
+  const bool black = record.input_format < 3 ? record.side_or_en_passant
+                                             : record.flags & TrainingRecord::kBlackToMove;
+  return static_cast<int>(std::lround(black ? -record.result_q : record.result_q));
+}
+
 std::string ToChunk(std::span<const TrainingRecord> records) {
   std::string bytes;
   for (const TrainingRecord& record : records) {

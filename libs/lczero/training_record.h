@@ -54,6 +54,9 @@ struct TrainingRecord {
 };
 static_assert(offsetof(TrainingRecord, reserved) + 4 == TrainingRecord::kBytes);
 
+// 1, 0 or -1.
+int OutcomeForWhite(const TrainingRecord& record);
+
 // The bytes of a training file.
 std::string ToChunk(std::span<const TrainingRecord> records);
 

@@ -15,7 +15,8 @@ th, td { padding: 2px 18px 2px 0; text-align: left; vertical-align: top; }
 .figures th, .figures td { text-align: right; border-bottom: 1px solid var(--line); }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(320px, 1fr)); gap: 16px; }
 figure { margin: 0; }
-figcaption span { margin-left: 12px; }
+figcaption b { display: block; }
+figcaption span { margin-right: 12px; }
 figure text { font-size: 11px; fill: currentColor; }
 figure line { stroke: var(--line); }
 figure polyline { fill: none; stroke-width: 1.5; }

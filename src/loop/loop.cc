@@ -88,12 +88,11 @@ class Loop {
   }
 
   absl::Status Open() {
-    RETURN_IF_ERROR(claim_.Take(root()));
+    RETURN_IF_ERROR(ClaimRunFolder(root(), FolderOf(0).filename(), /*resumes=*/false, claim_));
     if (std::error_code ignored; fs::exists(SummaryOf(0), ignored)) return absl::OkStatus();
     ASSIGN_OR_RETURN(lczero::NetworkFile network,
                      FirstNetwork(options_.training, /*input_format=*/1));
     RETURN_IF_ERROR(AdaptToPlay(network));
-    RETURN_IF_ERROR(MakeFolder(FolderOf(0)));
     RETURN_IF_ERROR(WriteFile(NetworkOf(0), lczero::Gzip(lczero::Serialize(network))));
     return WriteGeneration(SummaryOf(0), {{0, 0, {{"elo", 0}}}});
   }

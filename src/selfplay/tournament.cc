@@ -1,6 +1,5 @@
 #include "selfplay/tournament.h"
 
-#include <fstream>
 #include <mutex>
 
 #include "absl/strings/str_format.h"
@@ -72,14 +71,16 @@ class Tournament {
     return nullptr;
   }
 
+  // A kill may come between a game's two files, and lc0 writes only the first.
   std::optional<int> SavedOutcome(int64_t number) const {
-    std::ifstream file(PathOf(number, "pgn"));
-    if (!file || std::filesystem::is_directory(PathOf(number, "pgn"))) return std::nullopt;
-    const auto game = chess::PgnReader(file).Next();
+    lczero::TrainingRecord record;
+    if (lczero::RecordReader(PathOf(number, "gz")).Next(record)) return OutcomeForWhite(record);
+    lczero::InflatingBuffer file(PathOf(number, "pgn"));
+    std::istream text(&file);
+    const auto game = chess::PgnReader(text).Next();
     return game && game->ok() ? OutcomeOf((*game)->result) : std::nullopt;
   }
 
-  // The PGN goes last, as it marks the game as done.
   absl::Status Save(FinishedGame game, std::span<const lczero::TrainingRecord> records) {
     if (!records.empty())
       RETURN_IF_ERROR(

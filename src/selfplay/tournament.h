@@ -12,7 +12,7 @@ struct TournamentListener {
   std::function<void(int64_t game, const chess::Game&, const Report&)> on_move = {};
 };
 
-// Plays this rank's share of the games. One whose PGN is in the folder already is counted instead,
+// Plays this rank's share of the games. One that is in the folder already is counted instead,
 // so a tournament resumes. The standings cover all ranks, also after an interrupt, which gives
 // Cancelled.
 absl::Status PlayTournament(const SelfPlayOptions& options, const BackendLoader& loader,

@@ -1,7 +1,5 @@
 #include "training/data_summary.h"
 
-#include <cmath>
-
 #include "absl/strings/str_cat.h"
 #include "system/status_macros.h"
 #include "training/examples.h"
@@ -23,9 +21,7 @@ absl::Status CountGames(const lczero::Chunk& chunk, DataSummary& summary) {
     for (const lczero::TrainingRecord& record : game)
       RETURN_IF_ERROR(ToExample(record, *format, 0, example));
     for (const lczero::TrainingRecord& record : game) summary.visits += record.visits;
-    const bool black = format->canonical ? first.flags & lczero::TrainingRecord::kBlackToMove
-                                         : first.side_or_en_passant;
-    ++summary.outcomes[1 + std::lround(black ? -first.result_q : first.result_q)];
+    ++summary.outcomes[1 + OutcomeForWhite(first)];
     ++summary.games;
     summary.records += std::ssize(game);
     summary.versions[static_cast<int>(first.version)] += std::ssize(game);

@@ -98,8 +98,11 @@ absl::Status ToExample(const lczero::TrainingRecord& record, const InputFormat& 
     return absl::DataLossError("a record gives no move a probability");
   }
   const float ratio = record.version < 4 ? 0 : q_ratio;
+  // A network with a scalar value never expects a draw, which a WDL head must not learn.
+  const bool scalar = record.best_d == 0 && !(record.flags & lczero::TrainingRecord::kProven);
+  const float best_d = scalar ? 0.37f * (1 - record.best_q * record.best_q) : record.best_d;
   example.q = std::lerp(record.result_q, record.best_q, ratio);
-  example.d = std::clamp(std::lerp(record.result_d, record.best_d, ratio), 0.0f,
+  example.d = std::clamp(std::lerp(record.result_d, best_d, ratio), 0.0f,
                          std::max(1 - std::abs(example.q), 0.0f));
   example.plies_left = record.version < 5 ? -1 : record.plies_left;
   return absl::OkStatus();

@@ -65,8 +65,9 @@ class Trainer {
     damaged_archives_ = static_cast<int>(data.faults.size());
     if (data.chunks.empty())
       return absl::NotFoundError("the data has no training files, whose names end in .gz");
-    if (cluster_.leads()) RETURN_IF_ERROR(claim_.Take(options_.folder));
     RETURN_IF_ERROR(Begin(data.chunks));
+    if (cluster_.leads())
+      RETURN_IF_ERROR(ClaimRunFolder(folder_, "tensorboard", state_.step > 0, claim_));
     if (state_.step >= options_.steps) {
       Tell(absl::StrCat("The run is complete at step ", state_.step,
                         "; a higher --steps goes on from there"));
@@ -227,7 +228,6 @@ class Trainer {
     RETURN_IF_ERROR(
         WriteFile(folder_ / "net.pb.gz", lczero::Gzip(lczero::Serialize(network), /*level=*/1)));
     const size_t first = std::exchange(saved_measurements_, state_.history.size());
-    RETURN_IF_ERROR(MakeFolder(folder_ / "tensorboard"));
     RETURN_IF_ERROR(
         WriteFile(folder_ / absl::StrFormat("tensorboard/events.out.tfevents.%012d.salvo", first),
                   ToEventFile(std::span(state_.history).subspan(first))));
@@ -266,6 +266,20 @@ class Trainer {
 };
 
 }  // namespace
+
+absl::Status ClaimRunFolder(const std::filesystem::path& folder,
+                            const std::filesystem::path& marker, bool resumes, FolderClaim& claim) {
+  RETURN_IF_ERROR(claim.Take(folder));
+  const auto has = [&](const std::filesystem::path& name) {
+    std::error_code ignored;
+    return std::filesystem::exists(folder / name, ignored);
+  };
+  if (!resumes && has("net.pb.gz") && !has(marker)) {
+    return absl::AlreadyExistsError(
+        "'" + folder.string() + "' holds a net.pb.gz that is not this run's; choose another --dir");
+  }
+  return MakeFolder(folder / marker);
+}
 
 absl::StatusOr<lczero::NetworkFile> FirstNetwork(const TrainingOptions& options, int input_format) {
   if (!options.weights.empty()) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "system/files.h"
 #include "training/batch_source.h"
 #include "training/learner.h"
 #include "training/measurement.h"
@@ -37,6 +38,11 @@ struct TrainingListener {
   // After every step, with the means since the last entry of the history.
   std::function<void(const Measurement&)> on_step;
 };
+
+// Makes the subfolder `marker`, which shows that the run has begun. Refuses to begin where it would
+// overwrite a network.
+absl::Status ClaimRunFolder(const std::filesystem::path& folder,
+                            const std::filesystem::path& marker, bool resumes, FolderClaim& claim);
 
 // The options' weights, or a new network of their shape with that input. It is adapted to training.
 absl::StatusOr<lczero::NetworkFile> FirstNetwork(const TrainingOptions& options, int input_format);

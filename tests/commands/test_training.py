@@ -103,6 +103,12 @@ def test_the_same_command_resumes(games, how):
     assert "began with --shape=1x8" in salvo(f"{command} --shape=2x8", status=1)
 
 
+def test_a_run_does_not_overwrite_a_network(games):
+    shutil.copy(ROOT / "networks/salvo.pb.gz", "net.pb.gz")
+    for command in (f"train --data={games}", "loop"):
+        assert "not this run's" in salvo(f"{command} --dir=. --weights=net.pb.gz", status=1)
+
+
 def test_a_checkpoint_of_version_1_resumes(games):
     Path("run").mkdir()
     shutil.copy(ROOT / "tests/commands/checkpoint-v1.gz", "run/checkpoint")

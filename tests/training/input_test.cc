@@ -137,6 +137,10 @@ TEST(TrainingRecords, OfVersion3GetTheirLegalMovesFromTheBoard) {
   EXPECT_EQ(MovesOf(example), MovesOf(ExampleOf(game)));
   EXPECT_EQ(example.q, -1);
   EXPECT_LT(example.plies_left, 0);
+  record.version = 4;
+  ASSERT_OK(ToExample(record, {}, 0.5f, example));
+  EXPECT_FLOAT_EQ(example.q, -0.5f);
+  EXPECT_FLOAT_EQ(example.d, 0.37f / 2);
 }
 
 TEST(TrainingRecords, MirrorLikeTheBoard) {
