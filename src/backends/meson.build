@@ -28,7 +28,7 @@ needs += declare_dependency(
     'cpu/arithmetic.cc',
     'cpu/kernels.cc',
     'cpu/training_kernels.cc',
-    override_options: ['unity=off'],
+    override_options: ['unity=off'] + (get_option('optimization') == 'g' ? ['optimization=1'] : []),
     cpp_args: [
       '-fno-sanitize=alignment,bounds,null,object-size,pointer-overflow',
       # These two let the compiler vectorise the formulas of training.
