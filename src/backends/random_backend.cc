@@ -28,7 +28,7 @@ BackendTraits TraitsFor(const RandomSettings& settings) {
   BackendTraits traits{.description = "random", .network = {.input = {}, .has_wdl = true}};
   traits.best_batch = settings.delayed() ? 512 : 256;
   if (settings.delayed()) {
-    traits.batches_in_flight = 2;
+    traits.threads = traits.batches_in_flight = 2;  // As for a GPU.
     // The batch at which positions add a quarter to the fixed cost.
     traits.cheap_batch = static_cast<int>(
         std::clamp(settings.batch_delay / (4 * settings.position_delay + Delay(1e-9)), 1.0,
