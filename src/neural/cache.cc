@@ -31,6 +31,13 @@ absl::StatusOr<Cache> Cache::Create(size_t slots) {
   return cache;
 }
 
+void Cache::Touch() {
+  // A larger cache may never be filled, and would keep the engine from getting ready.
+  constexpr size_t kLargest = size_t{256} << 20;
+  if (slots_ * kSlotBytes > kLargest) return;
+  for (size_t at = 0; at < slots_ * kSlotBytes; at += 4096) memory_.as<char>()[at] = 0;
+}
+
 bool Cache::Find(uint64_t key, int move_count, Evaluation& evaluation) const {
   if (slots_ == 0) return false;
   Words words;

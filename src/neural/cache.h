@@ -24,6 +24,10 @@ class Cache {
   bool Find(uint64_t key, int move_count, Evaluation& evaluation) const;
   void Insert(uint64_t key, const Evaluation& evaluation);
 
+  // The first searches would otherwise spend their time waiting for the system to find the pages.
+  // It must be empty.
+  void Touch();
+
   // Takes no time: the old entries merely stop matching. No other thread may be using the cache.
   void Clear() { ++generation_; }
 

@@ -95,6 +95,7 @@ absl::Status Engine::Allocate() {
   if (slots != cache_.slots()) {
     EndSearch();
     ASSIGN_OR_RETURN(cache_, Cache::Create(slots));
+    cache_.Touch();
   }
   if (const size_t bytes = budget - slots * Cache::kSlotBytes; !store_ || bytes != graph_bytes_) {
     ForgetGraph();
