@@ -62,7 +62,9 @@ def wait_until(condition):
 def games(tmp_path_factory):
     """A folder of training files and their PGN, which must not be changed."""
     folder = tmp_path_factory.mktemp("games")
-    salvo("selfplay -b trivial --visits=12 --games=30 --seed=1 --training --dir", folder)
+    salvo(
+        "selfplay -b trivial --visits=12 --games=30 --seed=1 --nncache=0 --training --dir", folder
+    )
     return folder
 
 

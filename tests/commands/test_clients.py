@@ -113,7 +113,7 @@ def test_lc0s_training_client(tmp_path):
         "--sticky-endgames=true --openings-pgn=book.pgn --openings-mode=shuffled "
         "--moves-left-max-effect=0.2 --moves-left-threshold=0.0 --moves-left-slope=0.007 "
         "--moves-left-quadratic-factor=0.85 --moves-left-constant-factor=0.15 "
-        "--training=true --games=1"
+        "--training=true --games=1 --seed=1"
     )
     assert re.match(r"id name Lc0 v0\.\d+\.\d+", output)
     game = re.search(

@@ -39,7 +39,7 @@ def records(path):
 
 @pytest.mark.parametrize("flags", ["", "--chess960 --reuse-tree"])
 def test_every_result_follows_from_the_rules(flags):
-    output = salvo(f"selfplay -b random --visits=2 --games=20 --training --dir=games {flags}")
+    output = salvo(f"{QUICK} -b random --visits=2 --games=20 --training --dir=games {flags}")
     games = replayed(output)
     assert sorted(games) == list(range(20))
     for number, (result, board) in games.items():
