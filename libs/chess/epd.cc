@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "chess/fen.h"
 #include "chess/text_lines.h"
@@ -48,6 +48,12 @@ absl::StatusOr<EpdRecord> ParseEpdLine(absl::string_view text) {
 
 }  // namespace
 
+std::string EpdRecord::Name() const {
+  const auto id = operations.find("id");
+  if (id == operations.end() || id->second.empty()) return absl::StrCat("line ", line);
+  return absl::StrJoin(id->second, " ");
+}
+
 absl::StatusOr<std::vector<EpdRecord>> ReadEpd(std::istream& in) {
   std::vector<EpdRecord> records;
   std::string line;
@@ -56,8 +62,7 @@ absl::StatusOr<std::vector<EpdRecord>> ReadEpd(std::istream& in) {
       return absl::InvalidArgumentError(absl::StrCat("line ", number, ": ", cause));
     };
     if (line.size() > kMaxEpdLineBytes) return fault("it is over 64 KiB long");
-    if (line.find('\0') != std::string::npos) return fault("it is not UTF-8 text");
-    absl::StrReplaceAll({{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}}, &line);
+    if (!MakePlainText(line)) return fault("it is not UTF-8 text");
     const absl::string_view text = absl::StripAsciiWhitespace(line);
     if (text.empty() || text[0] == '#' || text[0] == ';' || absl::StartsWith(text, "//")) continue;
     if (records.empty() && std::ranges::count(text, '/') < 4) continue;

@@ -11,6 +11,9 @@
 namespace chess {
 
 struct EpdRecord {
+  // Its `id`, or else its line.
+  std::string Name() const;
+
   int line = 0;  // From 1.
   Position position;
   // By opcode in lower case, with the operands unquoted.

@@ -181,10 +181,10 @@ absl::StatusOr<ParsedFen> ParseFen(std::string_view fen, bool chess960) {
 }
 
 absl::StatusOr<ParsedFen> ParseFenOfEitherKind(std::string_view fen) {
-  absl::StatusOr<ParsedFen> shuffled = ParseFen(fen, /*chess960=*/true);
-  const bool all_rights = shuffled.ok() && Count(shuffled->position.castling_rooks()) == 4;
   absl::StatusOr<ParsedFen> standard = ParseFen(fen);
-  return all_rights && standard.ok() && !standard->dropped_rights.empty() ? shuffled : standard;
+  if (!standard.ok() || standard->dropped_rights.empty()) return standard;
+  absl::StatusOr<ParsedFen> shuffled = ParseFen(fen, /*chess960=*/true);
+  return shuffled.ok() && Count(shuffled->position.castling_rooks()) == 4 ? shuffled : standard;
 }
 
 std::string ToFen(const Position& position) {

@@ -220,10 +220,11 @@ bool PgnReader::FillLine(GameBuilder& game) {
   if (gave_up_ || !ReadLine(in_, line_, kMaxGameBytes)) return false;
   ++line_number_;
   game.CountBytes(line_.size() + 1);
-  if (line_.find('\0') != std::string::npos) game.Fail("the file is not text, or is UTF-16");
-  gave_up_ = line_.size() > kMaxGameBytes || line_.find('\0') != std::string::npos;
-  // Joined files have these marks in the middle, and the oldest end in a Ctrl-Z.
-  absl::StrReplaceAll({{"\xef\xbb\xbf", ""}, {"\x1a", ""}, {"\xc2\xa0", " "}}, &line_);
+  gave_up_ = line_.size() > kMaxGameBytes;
+  if (!MakePlainText(line_)) {
+    game.Fail("the file is not text, or is UTF-16");
+    gave_up_ = true;
+  }
   if (!gave_up_) rest_ = line_;
   return !gave_up_;
 }

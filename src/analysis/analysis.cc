@@ -24,8 +24,8 @@ class PositionJob : public SearchJob {
       order.lines = 1;
       return order;
     }
-    Value value = Proof::Of(line_.ending()).value();
     Proof proof = Proof::Of(line_.ending());
+    Value value = proof.value();
     if (report) {
       const MoveReport& best = report->moves[0];
       value = best.has_value ? best.edge.value : report->root.value;
@@ -38,7 +38,7 @@ class PositionJob : public SearchJob {
     verdict_.value = Value(static_cast<float>(sign) * value.q(), value.d(), value.m());
     verdict_.centipawns =
         Centipawns(verdict_.value, ScoreType::kWdlMu, report && report->network.has_wdl, 0);
-    if (proof.is_mate()) verdict_.mate = (proof.wins() ? sign : -sign) * ((proof.plies() + 1) / 2);
+    if (proof.is_mate()) verdict_.mate = sign * proof.moves_to_mate();
     on_verdict_();
     return std::nullopt;
   }

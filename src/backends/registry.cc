@@ -201,7 +201,7 @@ absl::StatusOr<std::deque<std::string>> Resolve(std::string name, BackendOptions
 Made Load(const BackendRequest& request, const Notifier& notify) {
   const std::string path =
       request.weights == kDiscoverNetwork ? DiscoverNetwork() : request.weights;
-  const int cores = request.threads > 0 ? request.threads : AvailableCores();
+  const int cores = request.cores();
   ASSIGN_OR_RETURN(std::vector<BackendOptions> groups, BackendOptions::Parse(request.options));
   // lc0's `check` plays with its first backend, and only compares the second with it.
   if (request.backend == "check") groups.resize(1);
@@ -283,9 +283,7 @@ absl::StatusOr<TrainingDevices> LoadTrainingDevices(const BackendRequest& reques
       return absl::InvalidArgumentError("the processor has no tensor cores");
     if (precision != TrainingPrecision::kFp32)
       notify("The processor only imitates 16-bit training, and is faster in fp32");
-    ASSIGN_OR_RETURN(
-        devices, MakeCpuTrainingDevices(precision, options,
-                                        request.threads > 0 ? request.threads : AvailableCores()));
+    ASSIGN_OR_RETURN(devices, MakeCpuTrainingDevices(precision, options, request.cores()));
   }
   WarnOfUnusedKeys(options, "training", notify);
   return devices;

@@ -9,6 +9,7 @@
 #include "chess/fen.h"
 #include "cli/subcommands.h"
 #include "system/status_macros.h"
+#include "system/stopwatch.h"
 #include "uci/commands.h"
 #include "uci/engine_options.h"
 
@@ -34,10 +35,6 @@ struct Timings {
   std::vector<double> others;
 };
 
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
 double Mean(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
@@ -47,12 +44,12 @@ absl::Status TimeBatches(Evaluator::Request& request, const chess::Game& game, i
                          std::span<double> seconds) {
   const chess::LegalMoves legal(game.position());
   for (double& duration : seconds) {
-    const Clock::time_point start = Clock::now();
+    const Stopwatch stopwatch;
     request.Clear();
     for (int i = 0; i < size; ++i) request.Add(game, Searchable(legal));
     request.Submit({});
     RETURN_IF_ERROR(request.Await());
-    duration = SecondsSince(start);
+    duration = stopwatch.seconds();
   }
   return absl::OkStatus();
 }
@@ -103,16 +100,16 @@ absl::Status PrintTrace(Backend& backend, const chess::Game& game, int size, int
   const chess::LegalMoves legal(game.position());
   std::array<double, 4> sums{};
   for (int round = 0; round < batches; ++round) {
-    const Clock::time_point start = Clock::now();
+    const Stopwatch stopwatch;
     for (Query& query : batch->queries())
       WriteQuery(game, Searchable(legal), backend.traits().network.input, HistoryFill::kFenOnly,
                  query);
-    const double pack = SecondsSince(start);
+    const double pack = stopwatch.seconds();
     batch->Submit(size, {});
     RETURN_IF_ERROR(batch->Await());
     sums[0] += pack;
     sums[1] += trace.upload;
-    sums[2] += trace.compute > 0 ? trace.compute : SecondsSince(start) - pack;
+    sums[2] += trace.compute > 0 ? trace.compute : stopwatch.seconds() - pack;
     sums[3] += trace.download;
   }
   for (const double sum : sums) std::cout << absl::StrFormat(",%12.4f", 1000 * sum / batches);

@@ -5,7 +5,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "chess/epd.h"
 #include "system/status_macros.h"
 
@@ -66,13 +65,11 @@ void GameFiles::Open() {
     return static_cast<void>(pgn_.emplace(text_));
   absl::StatusOr<std::vector<chess::EpdRecord>> records = chess::ReadEpd(text_);
   if (!records.ok()) return Fail(records.status());
-  for (chess::EpdRecord& record : *records) {
+  for (const chess::EpdRecord& record : *records) {
     chess::PgnGame& game = positions_.emplace_back();
     game.start = record.position;
     game.chess960 = chess::IsChess960(game.start);
-    const std::vector<std::string>& id = record.operations["id"];
-    game.tags = {
-        {"Event", id.empty() ? absl::StrCat("line ", record.line) : absl::StrJoin(id, " ")}};
+    game.tags = {{"Event", record.Name()}};
   }
 }
 

@@ -38,9 +38,9 @@ constexpr Subcommand kSubcommands[] = {
     {"options", "", "Prints the reference of all options, in Markdown.", PrintOptionReference},
 };
 
-// lc0's names for its ways to choose a move, and the flag that comes to the same.
-constexpr std::pair<const char*, const char*> kModes[] = {{"classic", "--node-limit=0"},
-                                                          {"dag-preview", "--node-limit=0"},
+// lc0's names for its ways to choose a move, and any flag that comes to the same.
+constexpr std::pair<const char*, const char*> kModes[] = {{"classic", nullptr},
+                                                          {"dag-preview", nullptr},
                                                           {"policyhead", "--node-limit=1"},
                                                           {"valuehead", "--one-ply"}};
 
@@ -79,16 +79,19 @@ absl::Status Run(std::vector<std::string> arguments) {
     std::cout << "Salvo " SALVO_VERSION "\n";
     return absl::OkStatus();
   }
+  if (first.starts_with('-')) return RunUci({MainUsage(), arguments});
+  arguments.erase(arguments.begin());
   std::vector<std::string> names;
   for (const auto& [mode, flag] : kModes) {
-    if (first == names.emplace_back(mode)) arguments[0] = flag;
+    if (first != names.emplace_back(mode)) continue;
+    if (flag) arguments.insert(arguments.begin(), flag);
+    return RunUci({MainUsage(), arguments});
   }
-  if (arguments.empty() || arguments[0].starts_with('-')) return RunUci({MainUsage(), arguments});
   for (const Subcommand& command : kSubcommands) {
     if (first != names.emplace_back(command.name)) continue;
     return command.run({absl::StrFormat("Usage: salvo %s %s[flags]\n%s\n", first, command.operands,
                                         command.summary),
-                        {arguments.begin() + 1, arguments.end()}});
+                        arguments});
   }
   if (first == "leela2onnx" || first == "onnx2leela")
     return absl::UnimplementedError("Salvo neither reads nor writes ONNX");

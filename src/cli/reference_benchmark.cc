@@ -14,6 +14,7 @@
 #include "system/machine.h"
 #include "system/parallel.h"
 #include "system/status_macros.h"
+#include "system/stopwatch.h"
 #include "system/terminal.h"
 #include "training/training_checks.h"
 
@@ -32,8 +33,6 @@ class Reference {
   Reference(const ReferenceOptions& options, const BackendRequest& request, const Cluster& cluster)
       : options_(options), request_(request), cluster_(cluster) {}
 
-  int cores() const { return request_.threads > 0 ? request_.threads : AvailableCores(); }
-
   // `measure` fills in the rate, the batch and the device.
   absl::Status Run(const char* task, std::vector<Contender> on_cpu,
                    const std::vector<Contender>& on_gpu,
@@ -44,7 +43,7 @@ class Reference {
     BenchmarkRecord record{"this machine",
                            {{"processor", ProcessorName()},
                             {"instructions", cpu::AvailableKernels()[0].instruction_set},
-                            {"threads", absl::StrCat(cores())},
+                            {"threads", absl::StrCat(request_.cores())},
                             {"ranks", absl::StrCat(cluster_.size())},
                             {"memory", absl::StrCat(AvailableMemoryBytes() >> 20, " MB")},
                             {"gpu", gpu.ok() ? gpu->name : "none"},
@@ -91,12 +90,11 @@ absl::Status MeasureInference(Backend& backend, double seconds, Result& result) 
   ASSIGN_OR_RETURN(const double one, TimeBatch(backend, traits.best_batch, 2));
   const int rounds = static_cast<int>(seconds / one / traits.threads) + 2;
   const int callers = traits.threads * traits.batches_in_flight;
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   RETURN_IF_ERROR(InParallel(callers, [&](int /*caller*/) {
     return TimeBatch(backend, traits.best_batch, rounds).status();
   }));
-  result.rate = 1.0 * traits.best_batch * rounds * callers /
-                std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  result.rate = 1.0 * traits.best_batch * rounds * callers / stopwatch.seconds();
   result.batch = traits.best_batch;
   result.device = traits.description;
   return absl::OkStatus();
@@ -130,7 +128,7 @@ absl::Status RunInferenceReference(const ReferenceOptions& options, const Backen
         ASSIGN_OR_RETURN(
             const std::unique_ptr<Backend> backend,
             MakeUncheckedBackend(result.backend, request.options + ",precision=" + result.precision,
-                                 GenerateNetwork(shape), reference.cores()));
+                                 GenerateNetwork(shape), request.cores()));
         return MeasureInference(*backend, options.seconds, result);
       });
 }

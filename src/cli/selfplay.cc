@@ -12,6 +12,7 @@
 #include "system/files.h"
 #include "system/lc0_folders.h"
 #include "system/status_macros.h"
+#include "system/stopwatch.h"
 #include "uci/engine_options.h"
 #include "uci/info_lines.h"
 
@@ -166,13 +167,11 @@ class SelfPlayCommand {
           absl::StrCat("info gameid ", number, InfoLines(report, {.chess960 = true})[0].substr(4)));
     };
     Standings standings;
-    const Clock::time_point start = Clock::now();
+    const Stopwatch stopwatch;
     absl::Status status =
         PlayTournament(options_, LoadBackend, cluster, {PrintNotice, on_game, on_move}, standings);
     if (!cluster.leads() || !(status.ok() || absl::IsCancelled(status))) return status;
-    PrintNotice(absl::StrFormat(
-        "%.1f positions a second",
-        standings.moves / std::chrono::duration<double>(Clock::now() - start).count()));
+    PrintNotice(absl::StrFormat("%.1f positions a second", standings.moves / stopwatch.seconds()));
     if (is_match_ && standings.games() > 0) {
       PrintLine(absl::StrFormat("Player 1 against player 2: %+.1f +/- %.1f Elo (95%%)",
                                 standings.Elo().elo, standings.Elo().error));

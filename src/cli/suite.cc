@@ -4,7 +4,6 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "chess/epd.h"
 #include "chess/notation.h"
@@ -16,8 +15,7 @@ namespace {
 
 absl::StatusOr<Problem> ProblemOf(chess::EpdRecord record) {
   const std::string line = absl::StrCat("line ", record.line);
-  const std::vector<std::string>& id = record.operations["id"];
-  Problem problem{id.empty() ? line : absl::StrJoin(id, " "), record.position};
+  Problem problem{record.Name(), record.position};
   for (const std::string opcode : {"bm", "am", "dm"}) {
     for (const std::string& operand : record.operations[opcode]) {
       const std::string word(absl::StripSuffix(operand, ","));
@@ -57,9 +55,9 @@ absl::StatusOr<std::vector<Problem>> ProblemsIn(const std::string& path) {
 Problem::Verdict Problem::Judge(const Edge& choice) const {
   if (mate != 0) {
     if (!choice.proof.is_mate()) return Verdict::kUnsolved;
-    const int moves = (choice.proof.plies() + 1) / 2;
+    const int moves = choice.proof.moves_to_mate();
     const bool possible =
-        choice.proof.wins() ? mate > 0 && moves >= mate : mate < 0 && -moves <= mate;
+        choice.proof.wins() ? mate > 0 && moves >= mate : mate < 0 && moves <= mate;
     if (!possible) return Verdict::kFalseMate;
   }
   const bool right = (best.empty() || std::ranges::count(best, choice.move) > 0) &&

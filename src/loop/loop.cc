@@ -8,6 +8,7 @@
 #include "selfplay/tournament.h"
 #include "system/files.h"
 #include "system/status_macros.h"
+#include "system/stopwatch.h"
 #include "training/examples.h"
 #include "training/new_network.h"
 
@@ -126,14 +127,13 @@ class Loop {
     SelfPlayOptions games;
     games.games = options_.games;
     games.writes_records = true;
-    const Clock::time_point start = Clock::now();
+    const Stopwatch stopwatch;
     ASSIGN_OR_RETURN(const Standings standings,
                      Play("games", games, options_.side, {next.best, next.best}));
     auto& values = next.measurement.values;
     values["selfplay/draws"] = 100 * standings.count(Standings::kDraw) / standings.games();
     if (standings.moves > 0)
-      values["selfplay/positions_per_second"] =
-          standings.moves / std::chrono::duration<double>(Clock::now() - start).count();
+      values["selfplay/positions_per_second"] = standings.moves / stopwatch.seconds();
     return absl::OkStatus();
   }
 

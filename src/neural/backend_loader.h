@@ -6,12 +6,15 @@
 
 #include "neural/backend.h"
 #include "neural/network_discovery.h"
+#include "system/machine.h"
 
 namespace salvo {
 
 // A backend as a user asks for it.
 struct BackendRequest {
   friend bool operator==(const BackendRequest&, const BackendRequest&) = default;
+
+  int cores() const { return threads > 0 ? threads : AvailableCores(); }
 
   std::string weights = kDiscoverNetwork;
   std::string backend = "auto";

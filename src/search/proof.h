@@ -30,6 +30,8 @@ class Proof {
   bool loses() const { return decisive() && code_ % 2 == 0; }
   // Until mate, or until the tables. Only if decisive.
   int plies() const { return code_ - (is_mate() ? kMated : kLostByTable); }
+  // Negative for the side that is mated. Only if it is a mate.
+  int moves_to_mate() const { return (wins() ? 1 : -1) * ((plies() + 1) / 2); }
 
   // Higher for quicker wins and slower losses, with mates quickest. 0 for everything else.
   int merit() const {

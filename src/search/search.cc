@@ -215,7 +215,8 @@ bool Search::RootIsSettled() {
     if (!root_.moves[i].allowed) continue;
     const Proof proof = edges[i].proof;
     all_proven = all_proven && proof.known();
-    const bool enough = !limits_.mate || (proof.is_mate() && proof.plies() / 2 < *limits_.mate);
+    const bool enough =
+        !limits_.mate || (proof.is_mate() && proof.moves_to_mate() <= *limits_.mate);
     if (proof.wins() && !limits_.infinite && enough) return true;
   }
   if (all_proven || limits_.infinite || options_.minimum_kld_gain == 0) return all_proven;

@@ -9,7 +9,6 @@
 #include "search/search_pool.h"
 #include "selfplay/game_recorder.h"
 #include "system/files.h"
-#include "system/machine.h"
 #include "system/parallel.h"
 #include "system/status_macros.h"
 #include "system/terminal.h"
@@ -197,12 +196,11 @@ absl::Status ConvertGames(const ConversionOptions& options,
   FolderClaim claim;
   RETURN_IF_ERROR(claim.Take(options.folder));
   Conversion conversion(options, next_game, on_progress);
-  const int threads =
-      options.engine.backend.threads > 0 ? options.engine.backend.threads : AvailableCores();
-  const absl::Status status =
-      options.labels == Labels::kNetwork
-          ? conversion.WithSearch(loader, notify)
-          : InParallel(threads, [&](int /*thread*/) { return conversion.WithoutSearch(); });
+  const absl::Status status = options.labels == Labels::kNetwork
+                                  ? conversion.WithSearch(loader, notify)
+                                  : InParallel(options.engine.backend.cores(), [&](int /*thread*/) {
+                                      return conversion.WithoutSearch();
+                                    });
   // Ctrl-C reaches the engines too.
   return !status.ok() && Interrupted()
              ? absl::CancelledError("interrupted; the same command resumes")

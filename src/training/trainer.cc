@@ -1,6 +1,5 @@
 #include "training/trainer.h"
 
-#include <chrono>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -11,6 +10,7 @@
 #include "lczero/network_writer.h"
 #include "system/files.h"
 #include "system/status_macros.h"
+#include "system/stopwatch.h"
 #include "system/terminal.h"
 #include "training/checkpoint.h"
 #include "training/examples.h"
@@ -20,12 +20,6 @@
 
 namespace salvo {
 namespace {
-
-using Stopwatch = std::chrono::steady_clock;
-
-double Elapsed(Stopwatch::time_point start) {
-  return std::chrono::duration<double>(Stopwatch::now() - start).count();
-}
 
 bool AreFinite(const auto& numbers) {
   return std::isfinite(std::accumulate(numbers.begin(), numbers.end(), 0.0));
@@ -92,7 +86,7 @@ class Trainer {
  private:
   // Sums since the last entry of the history.
   struct Stretch {
-    Stopwatch::time_point start = Stopwatch::now();
+    Stopwatch stopwatch;
     int64_t steps = 0;
     Scores scores{};
     double gradient_norms = 0;
@@ -113,10 +107,11 @@ class Trainer {
   }
 
   absl::Status Begin(const std::vector<lczero::Chunk>& chunks) {
-    const std::string origin =
-        absl::StrCat(options_.weights.empty() ? "--shape=" + options_.shape : "--weights",
-                     options_.squeeze_excitation ? "" : " --no-squeeze-excitation",
-                     options_.learner.optimizer == Optimizer::kSgd ? " --optimizer=sgd" : "");
+    const auto optimizer = static_cast<size_t>(options_.learner.optimizer);
+    const std::string origin = absl::StrCat(
+        options_.weights.empty() ? "--shape=" + options_.shape : "--weights",
+        options_.squeeze_excitation ? "" : " --no-squeeze-excitation",
+        optimizer > 0 ? absl::StrCat(" --optimizer=", kOptimizerNames[optimizer]) : "");
     std::error_code ignored;
     if (std::filesystem::exists(folder_ / "checkpoint", ignored)) {
       ASSIGN_OR_RETURN(state_, ReadCheckpoint(folder_ / "checkpoint"));
@@ -157,9 +152,9 @@ class Trainer {
       if (interrupted)
         return absl::CancelledError(
             absl::StrCat("interrupted after step ", state_.step, "; the same command resumes"));
-      const Stopwatch::time_point asked = Stopwatch::now();
+      const Stopwatch wait;
       ASSIGN_OR_RETURN(examples_, source_->Next());
-      stretch_.seconds_waited += Elapsed(asked);
+      stretch_.seconds_waited += wait.seconds();
     }
   }
 
@@ -192,7 +187,7 @@ class Trainer {
 
   Measurement Measure() const {
     const auto steps = static_cast<double>(stretch_.steps);
-    const double seconds = Elapsed(stretch_.start);
+    const double seconds = stretch_.stopwatch.seconds();
     Measurement measurement{state_.step,
                             absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()),
                             {{"run/learning_rate", LearningRate(options_, state_.step)},

@@ -1,9 +1,9 @@
 #include "training/training_checks.h"
 
-#include <chrono>
 #include <cmath>
 
 #include "system/status_macros.h"
+#include "system/stopwatch.h"
 #include "training/examples.h"
 #include "training/new_network.h"
 
@@ -45,17 +45,16 @@ double GradientError(const Parameters& actual, const Parameters& expected) {
 absl::StatusOr<TrainingSpeed> TimeTraining(const NetworkShape& shape, const LearnerOptions& options,
                                            BatchShape batch, const TrainingDevices& devices,
                                            Cluster& cluster, double seconds) {
-  using Clock = std::chrono::steady_clock;
   ASSIGN_OR_RETURN(const std::unique_ptr<Learner> learner,
                    Learner::Create(NewNetwork(shape), options, batch, devices, cluster));
   const std::vector<Example> examples = SampleExamples(batch.own_positions());
-  Clock::time_point start;
+  Stopwatch stopwatch;
   // The first step warms up.
   for (int timed = 0;; ++timed) {
     ASSIGN_OR_RETURN(const Learner::Result result, learner->FindGradients(examples));
     learner->Update(result, 1, timed + 1, 1e-4f);
-    if (timed == 0) start = Clock::now();
-    const double elapsed = std::chrono::duration<double>(Clock::now() - start).count();
+    if (timed == 0) stopwatch = {};
+    const double elapsed = stopwatch.seconds();
     if (timed > 0 && cluster.Any(elapsed >= seconds))
       return TrainingSpeed{timed / elapsed * batch.positions(), learner->description()};
   }

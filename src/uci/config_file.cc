@@ -4,7 +4,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "chess/text_lines.h"
 #include "system/lc0_folders.h"
@@ -13,9 +12,7 @@ namespace salvo {
 namespace {
 
 absl::Status ApplyConfigLine(std::string line, const OptionSet& options) {
-  if (line.find('\0') != std::string::npos)
-    return absl::InvalidArgumentError("it is not UTF-8 text");
-  absl::StrReplaceAll({{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}}, &line);
+  if (!chess::MakePlainText(line)) return absl::InvalidArgumentError("it is not UTF-8 text");
   const absl::string_view text = absl::StripAsciiWhitespace(line);
   if (text.empty() || text[0] == '#') return absl::OkStatus();
   const size_t equals = text.find('=');

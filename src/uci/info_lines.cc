@@ -19,7 +19,7 @@ std::string ScoreFields(const Report& report, const MoveReport& move,
   const int sign = proof.loses() ? -1 : 1;
   std::string text;
   if (proof.is_mate()) {
-    text = absl::StrCat(" score mate ", sign * ((proof.plies() + 1) / 2));
+    text = absl::StrCat(" score mate ", proof.moves_to_mate());
   } else if (proof.decisive()) {
     text = absl::StrCat(" score cp ", sign * (kTablebaseWin - proof.plies()));
   } else {

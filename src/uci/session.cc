@@ -3,11 +3,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "chess/fen.h"
 #include "chess/notation.h"
 #include "chess/perft.h"
+#include "chess/text_lines.h"
 #include "system/status_macros.h"
 #include "system/suggestion.h"
 #include "uci/commands.h"
@@ -28,11 +28,11 @@ bool ReadCommand(std::istream& in, std::string& line) {
 }
 
 // Text pasted from a page or saved by an editor. An option's value stays as it is.
-std::string WithPlainSpaces(absl::string_view line) {
-  line = absl::StripPrefix(line, "\xef\xbb\xbf");
+std::string WithPlainSpaces(const std::string& line) {
   const size_t value = std::min(absl::AsciiStrToLower(line).find(" value "), line.size());
-  return absl::StrCat(absl::StrReplaceAll(line.substr(0, value), {{"\xc2\xa0", " "}}),
-                      line.substr(value));
+  std::string words = line.substr(0, value);
+  chess::MakePlainText(words);
+  return words + line.substr(value);
 }
 
 }  // namespace

@@ -27,6 +27,8 @@ def test_the_config_file_ranks_between_defaults_and_flags():
         assert line in output
     assert output.count("TaskWorkers has no effect") == 1
     assert "Threads type spin default 0" in salvo("--config=", input="uci\n")
+    config.write_text("node-limit=7")
+    assert "NodeLimit type spin default 7" in salvo("classic", input="uci\n")
     config.write_text("threads=3\nWeightsFile=x\n")
     assert "line 2: Unknown command line flag: --WeightsFile; did you mean '--weights'?" in salvo(
         "", status=1

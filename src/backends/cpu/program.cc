@@ -1,11 +1,11 @@
 #include "backends/cpu/program.h"
 
 #include <algorithm>
-#include <chrono>
 #include <map>
 
 #include "neural/buffer_plan.h"
 #include "system/status_macros.h"
+#include "system/stopwatch.h"
 
 namespace salvo::cpu {
 namespace {
@@ -22,12 +22,11 @@ absl::Status CheckRunnable(const FusedGraph& graph) {
 }
 
 double PeakRate(const Arithmetic& arithmetic) {
-  using Clock = std::chrono::steady_clock;
   double best = 0;
-  for (const auto end = Clock::now() + std::chrono::milliseconds(200); Clock::now() < end;) {
-    const Clock::time_point start = Clock::now();
+  for (const Stopwatch all; all.seconds() < 0.2;) {
+    const Stopwatch one;
     const auto count = static_cast<double>(arithmetic.spin(200'000));
-    best = std::max(best, count / std::chrono::duration<double>(Clock::now() - start).count());
+    best = std::max(best, count / one.seconds());
   }
   return best;
 }
