@@ -33,6 +33,7 @@ threaded_sources = files(
 )
 test_sources = threaded_sources + files(
   'backends/backend_options_test.cc',
+  'backends/cpu_arithmetic_test.cc',
   'backends/cpu_precision_test.cc',
   'backends/golden_test.cc',
   'backends/registry_test.cc',

@@ -53,6 +53,7 @@ DotProducts AvailableDotProducts() {
   has.avx512_vnni = (leaves[0][2] & bit_AVX512VNNI) != 0;
   has.avx512_bf16 = (leaves[1][0] & bit_AVX512BF16) != 0;
   has.avx_vnni = (leaves[1][0] & bit_AVXVNNI) != 0;
+  has.spare_adders = __builtin_cpu_is("amd") != 0;
 #elif defined(__aarch64__)
   has.neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
 #endif

@@ -20,6 +20,8 @@ struct DotProducts {
   bool avx512_bf16 = false;
   bool avx_vnni = false;
   bool neon_dot = false;
+  // Whether additions of the widest vectors run beside their multiplications.
+  bool spare_adders = false;
 };
 DotProducts AvailableDotProducts();
 

@@ -117,14 +117,15 @@ TEST(CpuPrecision, AutoKeepsFp32ForANetworkThatRoundingRuins) {
 
 class TrainedNetwork : public testing::TestWithParam<const char*> {};
 
-// The cap makes auto take int16 on any x86 processor. None of these positions is in its own sample.
+// None of these positions is in its own sample.
 TEST_P(TrainedNetwork, AutoPlaysAsFp32Does) {
   SKIP_WITHOUT_SHARED_DATA();
   static const std::vector<chess::Game> games = RealPositions(2000);
   ASSERT_EQ(games.size(), 2000U);
   const Network network = LoadNetwork(SharedData("nets") / GetParam()).value();
-  const bool on_x86 = std::ranges::count(cpu::InstructionSetNames(), "avx2") > 0;
-  const std::unique_ptr<Backend> backend = CpuWith(network, on_x86 ? "isa=avx2" : "");
+  // There, auto would keep networks this small in fp32.
+  const bool lacks_vnni = cpu::AvailableKernels()[0].instruction_set == "avx512";
+  const std::unique_ptr<Backend> backend = CpuWith(network, lacks_vnni ? "isa=avx2" : "");
   const Deviation deviation =
       DeviationOf(*backend, games, AnswersOf(*CpuWith(network, "precision=fp32"), games));
   absl::PrintF("%s on %s: divergence %.1e, Q error %.1e, same top move %.4f\n", GetParam(),

@@ -21,7 +21,7 @@ constexpr Arithmetic kFp32{true,
 
 template <typename Format>
 constexpr Arithmetic kNarrow{
-    Format::kNative,    PanelSize<Format::kPrecision>, EncodePanel<Format::kPrecision>,
+    Format::kNative,    PanelSize<Format::kPrecision>, EncodePanel<Format>,
     EncodeRows<Format>, Multiplication<Format>::Run,   Multiplication<Format>::Spin};
 
 }  // namespace
@@ -32,8 +32,9 @@ Arithmetics MakeArithmetics(DotProducts use) {
   constexpr bool kInt8 = kInt16 || HWY_TARGET == HWY_NEON;
   const bool integers = kBf16 ? use.avx512_vnni : use.avx_vnni || use.neon_dot;
   // NOLINTBEGIN(misc-redundant-expression): for targets without those instructions.
+  const Arithmetic* int16 = integers ? &kNarrow<Int16<kInt16>> : &kNarrow<Int16<false>>;
   return {&kFp32, use.avx512_bf16 ? &kNarrow<Bf16<kBf16>> : &kNarrow<Bf16<false>>,
-          integers ? &kNarrow<Int16<kInt16>> : &kNarrow<Int16<false>>,
+          use.spare_adders ? &kNarrow<PairedInt16> : int16,
           integers ? &kNarrow<Int8<kInt8>> : &kNarrow<Int8<false>>};
   // NOLINTEND(misc-redundant-expression)
 }

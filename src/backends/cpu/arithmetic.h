@@ -20,7 +20,8 @@ struct Rows {
   size_t stride;  // From one block to the next.
   size_t count;
   size_t blocks;
-  const float* scales = nullptr;  // Of encoded integers: a step and an offset for each row.
+  // Of encoded integers, two for each row: a step, and an offset or the term of its paired words.
+  const float* scales = nullptr;
 };
 
 inline constexpr size_t kGroupRows = 12;

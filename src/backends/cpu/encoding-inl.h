@@ -6,9 +6,10 @@
 #endif
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
-#include "backends/cpu/vector-inl.h"
+#include "backends/cpu/formats-inl.h"
 
 // Packs fp32 into the words of a narrower format. A word takes the same lane of consecutive
 // vectors, which needs no shuffling, so an encoded block is one vector of words. Integers are
@@ -25,8 +26,6 @@ size_t EncodedBlocks(size_t blocks) {
   return (2 * blocks + kPerWord<kPrecision> - 1) / kPerWord<kPrecision>;
 }
 
-// Vectors of int16 are scaled to this length. By Cauchy and Schwarz, their product fits in 31 bits.
-inline constexpr float kInt16Length = 32000;
 // Keeps scales finite for a row or channel of zeros.
 inline constexpr float kTiny = 1e-24f;
 
@@ -45,14 +44,16 @@ HWY_INLINE Vec Words(const auto& part, Vec scale, float zero) {
   return AsFloats(words);
 }
 
-// The words are followed by each output's step and, for int8, the sum of its weights.
+// The words are followed by each output's step and, for int8, the sum of its weights; or, if words
+// are paired, the sum of their products.
 template <Precision kPrecision>
 size_t PanelSize(size_t in_blocks) {
   return (EncodedBlocks<kPrecision>(in_blocks) * kLanes + 2) * kBlock;
 }
 
-template <Precision kPrecision>
+template <typename Format>
 void EncodePanel(const float* panel, size_t in_blocks, float* encoded) {
+  constexpr Precision kPrecision = Format::kPrecision;
   const size_t inputs = in_blocks * kBlock;
   const size_t words = EncodedBlocks<kPrecision>(in_blocks) * kLanes;
   for (size_t half = 0; half < 2; ++half, panel += kLanes, encoded += kLanes) {
@@ -64,8 +65,8 @@ void EncodePanel(const float* panel, size_t in_blocks, float* encoded) {
       squares = hn::MulAdd(weight, weight, squares);
       largest = hn::Max(largest, hn::Abs(weight));
     }
-    const Vec step = kPrecision == Precision::kInt8 ? largest / Splat(127)
-                                                    : hn::Sqrt(squares) / Splat(kInt16Length);
+    const Vec step = hn::Max(largest / Splat(Format::kLargestWeight),
+                             hn::Sqrt(squares) / Splat(Format::kWeightLength));
     const Vec scale = Splat(1) / step;
     for (size_t word = 0; word < words; ++word) {
       const auto part = [&](size_t index) HWY_ATTR {
@@ -77,7 +78,14 @@ void EncodePanel(const float* panel, size_t in_blocks, float* encoded) {
       Store(Words<kPrecision>(part, scale, 0), encoded + word * kBlock);
     }
     Store(step, encoded + words * kBlock);
-    Store(sum * step, encoded + (words + 1) * kBlock);
+    Vec extra = sum * step;
+    if constexpr (Format::kPairsWords) {
+      IntVec term = Ints(0);
+      for (size_t at = 0; at < words * kBlock; at += 2 * kBlock)
+        term = Format::Add(term, AsInts(Load(encoded + at)), AsInts(Load(encoded + at + kBlock)));
+      extra = AsFloats(term);
+    }
+    Store(extra, encoded + (words + 1) * kBlock);
   }
 }
 
@@ -87,7 +95,7 @@ struct RowScale {
   float zero = 0;
 };
 
-HWY_INLINE RowScale ScaleByLength(const Rows& rows, const float* x, size_t count) {
+HWY_INLINE RowScale ScaleByLength(const Rows& rows, const float* x, size_t count, float length) {
   Vec squares[4] = {Splat(kTiny), Splat(0), Splat(0), Splat(0)};
   for (size_t block = 0; block < rows.blocks; ++block, x += rows.stride) {
 #pragma GCC unroll 8
@@ -96,7 +104,7 @@ HWY_INLINE RowScale ScaleByLength(const Rows& rows, const float* x, size_t count
     }
   }
   const float sum = SumOf((squares[0] + squares[1]) + (squares[2] + squares[3]));
-  return {std::sqrt(sum) * (1 / kInt16Length), 0};
+  return {std::sqrt(sum) * (1 / length), 0};
 }
 
 // Leaves one number spare at each end, for the rounding of `zero`.
@@ -112,16 +120,18 @@ HWY_INLINE RowScale ScaleByRange(const Rows& rows, const float* x, float lowest)
   return {step, (kRoundingShift - min / step) - kRoundingShift + 1 + lowest};
 }
 
-template <Precision kPrecision, size_t kTogether>
+template <typename Format, size_t kTogether>
 Rows EncodeRowsTogether(const Rows& rows, float lowest, float* room) {
+  constexpr Precision kPrecision = Format::kPrecision;
   const size_t blocks = EncodedBlocks<kPrecision>(rows.blocks);
   const size_t stride = kGroupRows * kLanes;
   float* const scales = room + (rows.count + kGroupRows - 1) / kGroupRows * blocks * stride;
   // In two passes, so that the long wait for one row's scale overlaps the others'.
   for (size_t row = 0; kPrecision != Precision::kBf16 && row < rows.count; row += kTogether) {
     const float* const x = rows.data + row * kBlock;
-    const RowScale scale = kPrecision == Precision::kInt8 ? ScaleByRange(rows, x, lowest)
-                                                          : ScaleByLength(rows, x, kTogether);
+    const RowScale scale = kPrecision == Precision::kInt8
+                               ? ScaleByRange(rows, x, lowest)
+                               : ScaleByLength(rows, x, kTogether, Format::kRowLength);
     for (size_t i = row; i < row + kTogether; ++i) {
       scales[2 * i] = scale.step;
       scales[2 * i + 1] = scale.zero;
@@ -147,17 +157,23 @@ Rows EncodeRowsTogether(const Rows& rows, float lowest, float* room) {
       x += kPerWord<kPrecision> / 2 * length;
     }
   }
+  if constexpr (Format::kPairsWords) {
+    // A group's spare rows may hold anything, and nothing reads their terms.
+    for (size_t row = 0; row < rows.count; row += 4) {
+      const auto terms = Format::RowTerms(room + PlaceOfRow(row, blocks) * kLanes, blocks, stride);
+      for (size_t i = 0; i < 4; ++i) scales[2 * (row + i) + 1] = std::bit_cast<float>(terms[i]);
+    }
+  }
   return {room, stride, rows.count, blocks, scales};
 }
 
 template <typename Format>
 Rows EncodeRows(const Rows& rows, bool whole_boards, float* room) {
-  constexpr Precision kPrecision = Format::kPrecision;
-  if constexpr (kPrecision == Precision::kInt8) {
-    return EncodeRowsTogether<kPrecision, 1>(rows, Format::kLowestInput, room);
+  if constexpr (Format::kPrecision == Precision::kInt8) {
+    return EncodeRowsTogether<Format, 1>(rows, Format::kLowestInput, room);
   } else {
-    return whole_boards ? EncodeRowsTogether<kPrecision, 4>(rows, 0, room)
-                        : EncodeRowsTogether<kPrecision, 1>(rows, 0, room);
+    return whole_boards ? EncodeRowsTogether<Format, 4>(rows, 0, room)
+                        : EncodeRowsTogether<Format, 1>(rows, 0, room);
   }
 }
 

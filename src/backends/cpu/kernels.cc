@@ -45,6 +45,10 @@ struct InstructionSet {
 };
 
 const InstructionSet kSets[] = {
+    {"avx512-amd",
+     HWY_CHOOSE_AVX3(MakeKernels),
+     HWY_AVX3,
+     {.avx512_vnni = true, .avx512_bf16 = true, .spare_adders = true}},
     {"avx512-bf16",
      HWY_CHOOSE_AVX3(MakeKernels),
      HWY_AVX3,
@@ -74,7 +78,8 @@ std::vector<Kernels> AvailableKernels() {
   for (const auto& [name, make, target, needs] : kSets) {
     if (make && ((hwy::SupportedTargets() | HWY_STATIC_TARGET) & target) &&
         has.avx512_vnni >= needs.avx512_vnni && has.avx512_bf16 >= needs.avx512_bf16 &&
-        has.avx_vnni >= needs.avx_vnni && has.neon_dot >= needs.neon_dot) {
+        has.avx_vnni >= needs.avx_vnni && has.neon_dot >= needs.neon_dot &&
+        has.spare_adders >= needs.spare_adders) {
       sets.push_back(make(name, needs));
     }
   }

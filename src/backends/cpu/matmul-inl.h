@@ -6,6 +6,7 @@
 #endif
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/cpu/formats-inl.h"
 
@@ -22,7 +23,8 @@ HWY_INLINE const float* Disguised(const float* pointer) {
 // hides the wait for it: large networks read all their weights from main memory on every pass.
 struct Stream {
   HWY_INLINE void Advance() {
-    Prefetch(next);
+    // Into the first-level cache, which is a third faster on Zen 4 than stopping at the second.
+    __builtin_prefetch(next);
     next += step;
   }
 
@@ -39,8 +41,8 @@ template <typename Format>
 class Multiplication {
  public:
   static HWY_FLATTEN void Run(const Product& product) {
-    // Asking too often costs instructions, and too seldom leaves gaps.
-    constexpr size_t kSlowPace = std::min<size_t>(kUnroll, 2 * kCacheLine / kLanes);
+    // Every line of the next panel is asked for once. Asking more often costs instructions.
+    constexpr size_t kSlowPace = kLinesPerWord * std::min<size_t>(kUnroll, 2 * kCacheLine / kLanes);
     if (kSlowPace > 1 && product.input.count >= kSlowPace * kStripRows) {
       return RunAtPace<kSlowPace>(product);
     }
@@ -52,9 +54,8 @@ class Multiplication {
     HWY_ALIGN float zeros[kSums * kLanes] = {};
     const float* const opaque = Disguised(zeros);
     Sum sums[kSums];
-    Vec x = Load(opaque);
-    Repeat<kSums>([&](auto i)
-                      HWY_ATTR { sums[i] = hn::BitCast(kSumTag, Load(opaque + i * kLanes)); });
+    const Sum x = LoadWords(opaque);
+    Repeat<kSums>([&](auto i) HWY_ATTR { sums[i] = LoadWords(opaque + i * kLanes); });
     for (int64_t round = 0; round < rounds; ++round) {
       Repeat<kSums>([&](auto i) HWY_ATTR { sums[i] = Format::Add(sums[i], x, x); });
     }
@@ -70,10 +71,13 @@ class Multiplication {
 
   // In a row of one block of the input.
   static constexpr size_t kWords = Format::kPerWord == 1 ? kBlock : kLanes;
+  static constexpr size_t kLinesPerWord = std::max<size_t>(kBlock / kCacheLine, 1);  // Of a panel.
   static constexpr bool kTuned = Format::kNative && kLanes > 1;
   // Each row takes two accumulators, and three or four registers hold operands.
   static constexpr size_t kStripRows = !kTuned ? 4 : (kRegisters >= 32 ? 12 : 6);
-  static constexpr size_t kUnroll = !kTuned || kSanitized ? 1 : std::min<size_t>(8, kWords);
+  static constexpr size_t kWordsAtOnce = Format::kPairsWords ? 2 : 1;
+  static constexpr size_t kUnroll =
+      !kTuned || kSanitized ? kWordsAtOnce : std::min<size_t>(8, kWords);
   // Reading half the inputs twice, within the multiply-adds, balances instructions against loads.
   // It gains 8% over reading all of them once or twice.
   static constexpr size_t kTwiceReadRows = Format::kBroadcasts ? kStripRows / 2 : 0;
@@ -87,18 +91,61 @@ class Multiplication {
     Stream& input_ahead;
   };
 
+  // Integers are loaded as integers: on Zen 4, loading them as floats costs paired words a third of
+  // their speed.
+  static HWY_INLINE Sum LoadWords(const float* words) {
+    return hn::LoadU(kSumTag, reinterpret_cast<const hn::TFromV<Sum>*>(words));
+  }
+  static HWY_INLINE Sum Broadcast(float word) {
+    return hn::Set(kSumTag, std::bit_cast<hn::TFromV<Sum>>(word));
+  }
+
+  // Pairing three rows in four keeps adders and multipliers equally busy.
+  static constexpr bool IsPaired(size_t row) { return Format::kPairsWords && row % 4 != 3; }
+
   // `columns` follows the panel's words.
-  static HWY_INLINE Vec Decoded(Sum sum, const float* scale, const float* columns) {
+  static HWY_INLINE Vec Decoded(Sum sum, bool paired, const float* scale, const float* columns) {
     if constexpr (std::is_same_v<Sum, Vec>) {
       return sum;
     } else {
+      if (paired) sum = sum - Broadcast(scale[1]) - LoadWords(columns + kBlock);
       const Vec scaled = hn::ConvertTo(kFloats, sum) * Load(columns) * Splat(scale[0]);
       if (Format::kPrecision != Precision::kInt8) return scaled;
       return hn::MulAdd(Splat(scale[1]), Load(columns + kBlock), scaled);
     }
   }
 
-  // kRows rows of one output block. Asks for more weights once in kPace words.
+  // Takes kWordsAtOnce words of each row.
+  template <size_t kRows>
+  static HWY_INLINE void Accumulate(const float* x, const float* weights, Sum (&sums)[kRows][2]) {
+    const Sum low = LoadWords(weights);
+    const Sum high = LoadWords(weights + kLanes);
+    if constexpr (Format::kPairsWords) {
+      const Sum next_low = LoadWords(weights + kBlock);
+      const Sum next_high = LoadWords(weights + kBlock + kLanes);
+#pragma GCC unroll 12
+      for (size_t row = 0; row < kRows; ++row) {
+        const Sum x0 = Broadcast(x[row * kWords]);
+        const Sum x1 = Broadcast(x[row * kWords + 1]);
+        const auto add = [&](Sum sum, Sum w0, Sum w1) HWY_ATTR {
+          return IsPaired(row) ? Format::AddPair(sum, x0, x1, w0, w1)
+                               : Format::Add(Format::Add(sum, x0, w0), x1, w1);
+        };
+        sums[row][0] = add(sums[row][0], low, next_low);
+        sums[row][1] = add(sums[row][1], high, next_high);
+      }
+    } else {
+      const float* const same_x = kTwiceReadRows > 0 ? Disguised(x) : x;
+#pragma GCC unroll 12
+      for (size_t row = 0; row < kRows; ++row) {
+        const float* const again = row < kTwiceReadRows ? same_x : x;
+        sums[row][0] = Format::Add(sums[row][0], Broadcast(x[row * kWords]), low);
+        sums[row][1] = Format::Add(sums[row][1], Broadcast(again[row * kWords]), high);
+      }
+    }
+  }
+
+  // kRows rows of one output block. Asks for more weights once in kPace lines.
   template <size_t kRows, size_t kPace>
   static HWY_INLINE size_t MultiplyStrip(const Strip& strip) {
     Sum sums[kRows][2];
@@ -113,16 +160,10 @@ class Multiplication {
       for (const float* x = input; x != input + kWords;) {
         strip.input_ahead.Advance();
         Repeat<kUnroll>([&](auto i) HWY_ATTR {
-          if (i % kPace == 0) strip.weights_ahead.Advance();
-          const Vec low = Load(weights);
-          const Vec high = Load(weights + kLanes);
-          const float* const same_x = kTwiceReadRows > 0 ? Disguised(x) : x;
-#pragma GCC unroll 12
-          for (size_t row = 0; row < kRows; ++row) {
-            const float* const again = row < kTwiceReadRows ? same_x : x;
-            sums[row][0] = Format::Add(sums[row][0], Splat(x[row * kWords]), low);
-            sums[row][1] = Format::Add(sums[row][1], Splat(again[row * kWords]), high);
-          }
+          Repeat<kLinesPerWord>([&](auto line) HWY_ATTR {
+            if ((i * kLinesPerWord + line) % kPace == 0) strip.weights_ahead.Advance();
+          });
+          if (i % kWordsAtOnce == 0) Accumulate(x, weights, sums);
           ++x;
           weights += kBlock;
         });
@@ -133,8 +174,9 @@ class Multiplication {
     for (size_t row = 0; row < kRows; ++row) {
       const float* const scale =
           Format::kPerWord == 1 ? nullptr : strip.input.scales + 2 * (strip.row + row);
-      Store(Decoded(sums[row][0], scale, weights), output + row * kBlock);
-      Store(Decoded(sums[row][1], scale, weights + kLanes), output + row * kBlock + kLanes);
+      Store(Decoded(sums[row][0], IsPaired(row), scale, weights), output + row * kBlock);
+      Store(Decoded(sums[row][1], IsPaired(row), scale, weights + kLanes),
+            output + row * kBlock + kLanes);
     }
     return kRows;
   }
@@ -147,7 +189,7 @@ class Multiplication {
     const size_t panel = (depth + (Format::kPerWord == 1 ? 0 : 2)) * kBlock;
     const size_t steps = (input.count + kStripRows - 1) / kStripRows * depth;
     const std::span<const float> next = product.next_input;
-    Stream weights_ahead = Stream::Over(product.panels, panel, steps / kPace);
+    Stream weights_ahead = Stream::Over(product.panels, panel, steps * kLinesPerWord / kPace);
     Stream input_ahead = Stream::Over(next.empty() ? input.data : next.data(), next.size(),
                                       steps / kUnroll * product.out_blocks);
     for (size_t block = 0; block < product.out_blocks; ++block) {

@@ -38,6 +38,9 @@ class Program::Pass {
     float* const points = workspace_ + program_.points_offset_ + slot;
     float* const apart = points + kPoints * slot;
     if (compact_) return {points, apart, kPoints * tiles, tiles, true, excitation};
+    // A product reads an encoded copy of its point, and so may replace it.
+    if (program_.precision_ != Precision::kFp32)
+      return {points, points, tiles, slot, false, excitation};
     // On one core, each point's product replaces the point before it, which is still cached.
     return {points, team_.size > 1 ? apart : points - slot, tiles, slot, false, excitation};
   }
