@@ -1,6 +1,7 @@
 #include "neural/encoder.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "chess/fen.h"
 
@@ -36,25 +37,25 @@ int InventedPositions(const Position& start, HistoryFill fill) {
 }
 
 // Plies below 0 are invented: the start, with a pawn that has just advanced two ranks put back.
-void EncodeSlot(const chess::Game& game, int ply, uint64_t* masks) {
+void EncodeSlot(const chess::Game& game, int ply, uint64_t* masks, auto turn) {
   const Position& position = game.ply(std::max(ply, 0)).position;
   const Color us = game.position().side_to_move();
-  const Bitboard ours = position.pieces(us);
+  const Bitboard ours = turn(position.pieces(us));
   for (int type = 0; type < chess::kPieceTypes; ++type) {
-    const Bitboard pieces = position.pieces(static_cast<chess::PieceType>(type));
+    const Bitboard pieces = turn(position.pieces(static_cast<chess::PieceType>(type)));
     masks[type] = pieces & ours;
     masks[chess::kPieceTypes + type] = pieces & ~ours;
   }
   masks[kPlanesPerPly - 1] = AllIf(ply > 0 && IsRepetitionForNetwork(game, ply));
   if (const chess::Square passed = position.en_passant(); ply < 0 && passed != chess::kNoSquare) {
     masks[position.side_to_move() == us ? chess::kPieceTypes : 0] ^=
-        chess::Bit(passed - 8) | chess::Bit(passed + 8);
+        turn(chess::Bit(passed - 8) | chess::Bit(passed + 8));
   }
 }
 
 // Returns how many slots it filled.
 int EncodeHistory(const chess::Game& game, const InputFormat& format, HistoryFill fill,
-                  uint64_t* masks) {
+                  uint64_t* masks, auto turn) {
   const int now = game.length();
   const bool invents = now < kHistorySlots && !format.repetitions_only;
   const int oldest = invents ? -InventedPositions(game.ply(0).position, fill) : 0;
@@ -67,7 +68,7 @@ int EncodeHistory(const chess::Game& game, const InputFormat& format, HistoryFil
       break;
     }
     if (!format.repetitions_only || ply == now || IsRepetitionForNetwork(game, ply)) {
-      EncodeSlot(game, ply, masks + kPlanesPerPly * slots++);
+      EncodeSlot(game, ply, masks + kPlanesPerPly * slots++, turn);
     }
     if (format.canonical && position.halfmove_clock() == 0) break;
   }
@@ -126,12 +127,16 @@ Orientation EncodePlanes(const chess::Game& game, const InputFormat& format, His
   const Orientation orientation = OrientationOf(position, format);
   uint64_t* masks = planes.masks.data();
 
-  const int filled = kPlanesPerPly * EncodeHistory(game, format, fill, masks);
+  const auto history = [&](auto turn) { return EncodeHistory(game, format, fill, masks, turn); };
+  int slots = 0;
   if (orientation.transform != 0) {
-    for (int i = 0; i < filled; ++i) masks[i] = orientation.Turn(masks[i]);
+    slots = history([orientation](Bitboard set) { return orientation.Turn(set); });
   } else if (orientation.black_to_move) {
-    for (int i = 0; i < filled; ++i) masks[i] = chess::FlipRanks(masks[i]);
+    slots = history([](Bitboard set) { return chess::FlipRanks(set); });
+  } else {
+    slots = history(std::identity());
   }
+  const int filled = kPlanesPerPly * slots;
   std::fill(masks + filled, masks + kInputPlanes, 0);
 
   EncodeCastling(position, format, orientation, masks + kCastlingPlane);

@@ -12,6 +12,8 @@ namespace salvo {
 // An expected result in six bytes of fixed point, from one side's point of view.
 class Value {
  public:
+  class Mean;
+
   Value() = default;
   Value(float q, float d, float m)
       : q_(static_cast<int16_t>(Round((q + 1) * kQScale, 2 * kQScale) - kQScale)),
@@ -44,6 +46,37 @@ class Value {
   int16_t q_ = 0;
   uint16_t d_ = 0;
   uint16_t m_ = 0;
+};
+
+// Sums in integers, which are exact however many visits there are.
+class Value::Mean {
+ public:
+  void Add(int64_t weight, Value value) {
+    weight_ += weight;
+    q_ += weight * value.q_;
+    d_ += weight * value.d_;
+    m_ += weight * value.m_;
+  }
+
+  int64_t weight() const { return weight_; }
+  Value value() const {
+    const double share = 1 / static_cast<double>(weight_);
+    // The shift keeps the number positive, so that it rounds to the nearest.
+    const auto mean = [share](int64_t sum) {
+      return static_cast<int>(static_cast<double>(sum) * share + (kQScale + 0.5)) - kQScale;
+    };
+    Value value;
+    value.q_ = static_cast<int16_t>(mean(q_));
+    value.d_ = static_cast<uint16_t>(mean(d_));
+    value.m_ = static_cast<uint16_t>(mean(m_));
+    return value;
+  }
+
+ private:
+  int64_t weight_ = 0;
+  int64_t q_ = 0;
+  int64_t d_ = 0;
+  int64_t m_ = 0;
 };
 
 // A probability in one byte: its negated logarithm in steps of 1/20, so within 2.5%.

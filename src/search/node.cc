@@ -47,25 +47,19 @@ void Node::FillWindow(std::span<const chess::Move> moves, const Evaluation& eval
 
 Summary Summarize(const Node& node, std::span<const Edge> edges) {
   if (edges.empty()) return {node.network_value, {}, 1};
-  uint64_t visits = 1;
-  float q = node.network_value.q();
-  float d = node.network_value.d();
-  float m = node.network_value.m();
+  Value::Mean mean;
+  mean.Add(1, node.network_value);
   Proof best;
   int proven = 0;
   for (const Edge& edge : edges) {
-    const auto weight = static_cast<float>(edge.visits);
-    visits += edge.visits;
-    q += weight * edge.value.q();
-    d += weight * edge.value.d();
-    m += weight * edge.value.m();
+    mean.Add(edge.visits, edge.value);
     if (edge.proof.known() && (proven++ == 0 || edge.proof.merit() > best.merit())) {
       best = edge.proof;
     }
   }
+  const uint64_t visits = mean.weight();
   if (best.wins() || proven == node.move_count) return {best.value(), best, visits};
-  const float share = 1 / static_cast<float>(static_cast<int64_t>(visits));
-  return {Value(q * share, d * share, m * share), {}, visits};
+  return {mean.value(), {}, visits};
 }
 
 void RecordVisits(std::span<Edge> edges, int index, int visits, const Summary& child) {

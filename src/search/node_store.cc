@@ -8,7 +8,7 @@
 namespace salvo {
 namespace {
 
-constexpr int kShardBits = 10;
+constexpr int kShardBits = 8;
 constexpr size_t kIndexBytesPerNode = 14;  // At its emptiest, with what malloc loses.
 constexpr uint32_t kNodeChunk = 256;
 constexpr uint32_t kEdgeChunk = 1024;
@@ -93,6 +93,13 @@ LockedNode NodeStore::LockOrCreate(uint64_t key, Allocator& allocator) {
   Shard& shard = ShardOf(key);
   for (;;) {
     std::unique_lock shard_lock(shard.lock);
+    // A shard that grows reads every key in it, and would wait for one at a time.
+    if (const size_t slots = shard.ids.capacity(); shard.ids.size() == slots - slots / 8) {
+      for (const NodeId id : shard.ids) {
+        __builtin_prefetch(&nodes()[id].key);
+        asm volatile("");  // Or GCC drops the loop.
+      }
+    }
     LockedNode created;
     const NodeId id = *shard.ids.lazy_emplace(key, [&](const auto& insert) {
       created = Lock(std::exchange(allocator.spare_, kNoNode));
