@@ -1,6 +1,7 @@
 #include "search/report.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "neural/policy_index.h"
@@ -78,11 +79,27 @@ int DrawnByTemperature(std::span<const MoveReport> moves, const Search& search,
   return DrawMove(choices, options, temperature, random);
 }
 
+// Visits lag behind values, so a move with fewer may be known to be better. Of those with a tenth
+// of the most, this finds the highest lower bound.
+ptrdiff_t SurestMove(std::span<const MoveReport> by_standing) {
+  constexpr float kDoubt = 0.7f;
+  const Edge& leader = by_standing[0].edge;
+  const auto end = std::ranges::find_if(by_standing, [&](const MoveReport& move) {
+    return !move.allowed || move.edge.proof.decisive() || move.edge.visits <= leader.visits / 10;
+  });
+  const auto bound = [](const MoveReport& move) {
+    return move.utility - kDoubt / std::sqrt(static_cast<float>(move.edge.visits));
+  };
+  return std::ranges::max_element(by_standing.begin(), end, {}, bound) - by_standing.begin();
+}
+
 void PutChoiceFirst(Report& report, const Search& search, std::mt19937* random) {
   std::vector<MoveReport>& moves = report.moves;
   std::ranges::stable_sort(moves, std::greater(), [](const MoveReport& move) {
     return std::tuple(move.requested, move.allowed, Standing(move.edge, move.prior));
   });
+  const auto surest = moves.begin() + SurestMove(moves);
+  std::rotate(moves.begin(), surest, surest + 1);
   report.best = moves[0].edge.move;
   if (!random) return;
   const std::span allowed(moves.begin(), std::ranges::find(moves, false, &MoveReport::allowed));
@@ -110,10 +127,11 @@ Report MakeReport(const Search& search, int lines, std::mt19937* random) {
   }
   const Temperament temperament = Temperament::At(0, root, search.options());
   report.draw_score = temperament.draw_score;
+  const Puct puct(temperament, report.root, visited);
+  for (MoveReport& move : report.moves) move.utility = puct.Utility(move.edge);
   PutChoiceFirst(report, search, random);
   if (lines == 0) return report;
 
-  const Puct puct(temperament, report.root, visited);
   const Orientation orientation = OrientationOf(root.game.position(), report.network.input);
   const chess::Color side = root.game.position().side_to_move();
   chess::Game game = root.game;
@@ -121,7 +139,6 @@ Report MakeReport(const Search& search, int lines, std::mt19937* random) {
     uint16_t index = 0;
     PolicyIndices({&move.edge.move, 1}, orientation, &index);
     move.policy_index = index;
-    move.utility = puct.Utility(move.edge);
     move.exploration =
         puct.Weight(move.prior) / static_cast<float>(1 + move.edge.visits + move.edge.in_flight);
     move.network_q = NetworkQ(search, game, move.edge);

@@ -36,8 +36,8 @@ struct Report {
 };
 
 // May be called while the search runs. The best `lines` moves get their lines. With none, the moves
-// have only their edges and priors, which is quick. With `random`, the temperature has its say in
-// which move comes first.
+// have only their edges, priors and utilities, which is quick. With `random`, the temperature has
+// its say in which move comes first.
 Report MakeReport(const Search& search, int lines, std::mt19937* random = nullptr);
 
 }  // namespace salvo

@@ -121,6 +121,22 @@ TEST(Search, WithBatchesOfOneIsPlainPuct) {
   }
 }
 
+TEST(Search, PlaysAMoveWithFewerVisitsOnlyIfItIsClearlyBetter) {
+  int upsets = 0;
+  for (int seed = 0; seed < 60; ++seed) {
+    SearchRig rig("random", ("seed=" + std::to_string(seed)).c_str());
+    const std::vector<MoveReport> moves = rig.Run(GameFrom(kMiddlegame), 150).moves;
+    const Edge& played = moves[0].edge;
+    const Edge& second = moves[1].edge;
+    if (played.visits >= second.visits) continue;
+    ++upsets;
+    EXPECT_GT(10 * played.visits, second.visits);
+    EXPECT_GT(played.value.q(), second.value.q());
+  }
+  EXPECT_GT(upsets, 0);
+  EXPECT_LT(upsets, 30);
+}
+
 TEST(Search, IsRepeatableOnOneThread) {
   const chess::Game game = GameFrom(kMiddlegame);
   EXPECT_EQ(VisitsByMove(SearchRig().Run(game, 5000)), VisitsByMove(SearchRig().Run(game, 5000)));
