@@ -35,7 +35,6 @@ absl::Status RunLoop(const Invocation& invocation) {
     ASSIGN_OR_RETURN(
         const TrainingDevices devices,
         PrepareTraining(options.training, options.side.engine.backend, tensor_cores, cluster));
-    ClaimShareOfMachine(cluster, options.side.engine.backend);
     ProgressLine progress;
     const auto on_generation = [&](const Generation& generation) {
       const auto& [number, time, values] = generation.measurement;

@@ -22,18 +22,20 @@ void DeclareTrainingFlags(OptionSet& flags, TrainingOptions& options, cuda::Choi
             "the next lower number that divides the batch.");
   flags.Add({"seed", ""}, options.seed, 0, INT64_MAX,
             "Decides the first weights and the order of the data.");
-  flags.AddEnum({"optimizer", ""}, learner.optimizer, {"adamw", "sgd"},
-                "sgd has Nesterov's momentum.");
+  flags.AddEnum({"optimizer", ""}, learner.optimizer,
+                {kOptimizerNames.begin(), kOptimizerNames.end()},
+                "sgd has Nesterov's momentum. muon is adamw with orthogonalised steps for the "
+                "weight matrices.");
   flags.Add({"learning-rate", ""}, options.learning_rate, 0, 1e30f,
-            "At its peak. 0 is 0.003 for adamw and 0.05 for sgd.");
+            "At its peak. 0 is 0.003, or 0.05 for sgd.");
   flags.AddEnum({"schedule", ""}, options.schedule, {"cosine", "linear", "constant"},
                 "How the rate falls to 0 after the warm-up.");
   flags.Add({"warmup-steps", ""}, options.warmup_steps, -1, INT32_MAX,
             "Steps over which the rate rises. -1 is a twentieth, up to 1,000.");
-  flags.Add({"momentum", ""}, learner.momentum, 0, 0.999f, "For sgd, and adamw's first moment.");
+  flags.Add({"momentum", ""}, learner.momentum, 0, 0.999f,
+            "For sgd and muon, and adamw's first moment.");
   flags.Add({"weight-decay", ""}, learner.weight_decay, -1, 10,
-            "Each step shrinks the weights by this times the rate. -1 is 0.03 for adamw and 0.001 "
-            "for sgd.");
+            "Each step shrinks the weights by this times the rate. -1 is 0.03, or 0.001 for sgd.");
   flags.Add({"max-gradient-norm", ""}, learner.max_gradient_norm, 0, 1e9,
             "Longer gradients are shortened to this. 0 is no limit.");
   flags.Add({"averaging", ""}, learner.averaging, 0, 1,
@@ -70,7 +72,7 @@ void DeclareTrainingFlags(OptionSet& flags, TrainingOptions& options, cuda::Choi
   flags.Add({"narrow-sums", ""}, learner.narrow_sums, "Ranks exchange gradients in bf16.");
 }
 
-absl::StatusOr<TrainingDevices> PrepareTraining(TrainingOptions& options, BackendRequest request,
+absl::StatusOr<TrainingDevices> PrepareTraining(TrainingOptions& options, BackendRequest& request,
                                                 cuda::Choice tensor_cores, Cluster& cluster) {
   if (request.weights != kDiscoverNetwork) options.weights = request.weights;
   if (options.weights.empty() == options.shape.empty())

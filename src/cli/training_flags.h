@@ -10,7 +10,7 @@ namespace salvo {
 void DeclareTrainingFlags(OptionSet& flags, TrainingOptions& options, cuda::Choice& tensor_cores);
 
 // Takes the starting network from the request, checks the options, and makes this rank's devices.
-absl::StatusOr<TrainingDevices> PrepareTraining(TrainingOptions& options, BackendRequest request,
+absl::StatusOr<TrainingDevices> PrepareTraining(TrainingOptions& options, BackendRequest& request,
                                                 cuda::Choice tensor_cores, Cluster& cluster);
 
 }  // namespace salvo

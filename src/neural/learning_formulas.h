@@ -123,9 +123,13 @@ struct Losses {
 
 // What a number among the parameters is. A statistic's "gradient" is its sum over the batch's
 // groups.
+inline constexpr float kOrthogonalised = 2;  // And decayed.
 inline constexpr float kDecayed = 1;
 inline constexpr float kUndecayed = 0;
 inline constexpr float kStatistic = -1;
+
+// Subnormal numbers are slow.
+SALVO_ANYWHERE float Flushed(float x) { return fabsf(x) < 1e-30f ? 0 : x; }
 
 // Each row's share of the gradient's squared length.
 struct SumSquares {
@@ -144,34 +148,67 @@ struct SumSquares {
   float scale;
 };
 
-// A whole step of the optimiser, with the running statistics and the averaged weights.
+// Turns the gradients that are to be orthogonalised into steps with Nesterov's momentum.
+struct GatherMomentum {
+  template <typename Row>
+  SALVO_ANYWHERE void operator()(const Row& row) const {
+    row.Each([&](int c) {
+      const size_t at = row.start + c;
+      const bool ours = roles[at] == kOrthogonalised;
+      const float gradient = gradients[at] * gradient_scale;
+      first[at] = ours ? Flushed(momentum * first[at] + gradient) : first[at];
+      gradients[at] = ours ? gradient + momentum * first[at] : gradients[at];
+    });
+  }
+
+  float* gradients;
+  float* first;
+  const float* roles;
+  float gradient_scale;
+  float momentum;
+};
+
+struct ToUnitLength {
+  template <typename Row>
+  SALVO_ANYWHERE void operator()(const Row& row) const {
+    float* const x = values + row.start;
+    const float factor = 1 / (sqrtf(row.Sum([&](int c) { return x[c] * x[c]; })) + 1e-12f);
+    row.Each([&](int c) { x[c] *= factor; });
+  }
+
+  float* values;
+};
+
+// A whole step of the optimiser, with the running statistics and the averaged weights. An
+// orthogonalised "gradient" is its step already.
 struct Update {
   template <typename Row>
   SALVO_ANYWHERE void operator()(const Row& row) const {
-    // Subnormal numbers are slow.
-    const auto flushed = [](float x) { return fabsf(x) < 1e-30f ? 0 : x; };
     const auto apply = [&](auto direction) {
       row.Each([&](int c) {
         const size_t at = row.start + c;
         const float old = weights[at];
         const float step =
             direction(at, roles[at] == kStatistic ? 0 : gradients[at] * gradient_scale);
-        const float learnt = old - rate * (step + decay * roles[at] * old);
+        const float learnt = old - rate * (step + (roles[at] >= kDecayed ? decay : 0) * old);
         const float tracked = old + statistics_rate * (gradients[at] / groups - old);
-        weights[at] = flushed(roles[at] == kStatistic ? tracked : learnt);
-        average[at] = flushed(average[at] + average_rate * (weights[at] - average[at]));
+        weights[at] = Flushed(roles[at] == kStatistic ? tracked : learnt);
+        average[at] = Flushed(average[at] + average_rate * (weights[at] - average[at]));
       });
     };
     if (!second) {
       return apply([&](size_t at, float gradient) {
-        first[at] = flushed(momentum * first[at] + gradient);
+        first[at] = Flushed(momentum * first[at] + gradient);
         return gradient + momentum * first[at];  // Nesterov's.
       });
     }
     apply([&](size_t at, float gradient) {
-      first[at] = flushed(first[at] + (1 - momentum) * (gradient - first[at]));
-      second[at] = flushed(second[at] + (1 - kSecondMomentum) * (gradient * gradient - second[at]));
-      return first[at] * first_scale / (sqrtf(second[at] * second_scale) + 1e-8f);
+      const bool ready = roles[at] == kOrthogonalised;
+      const float moment = Flushed(first[at] + (1 - momentum) * (gradient - first[at]));
+      first[at] = ready ? first[at] : moment;
+      second[at] = Flushed(second[at] + (1 - kSecondMomentum) * (gradient * gradient - second[at]));
+      const float step = moment * first_scale / (sqrtf(second[at] * second_scale) + 1e-8f);
+      return ready ? gradients[at] : step;
     });
   }
 
@@ -180,7 +217,7 @@ struct Update {
   float* weights;
   float* average;
   float* first;
-  float* second;  // For AdamW; null for SGD.
+  float* second;  // Null for SGD.
   const float* gradients;
   const float* roles;
   float gradient_scale;

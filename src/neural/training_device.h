@@ -15,12 +15,12 @@ namespace salvo {
 // What a backend must be able to do for training. Pointers are to its own memory, and to floats.
 namespace instruction {
 
-using Formula =
-    std::variant<formula::Clear, formula::Mix, formula::Rearrange, formula::Affine,
-                 formula::Activate, formula::NormFactors, formula::NormFactorsBack,
-                 formula::Standardise, formula::StandardiseBack, formula::Softmax,
-                 formula::SoftmaxBack, formula::Promote, formula::PromoteBack, formula::Expand,
-                 formula::Losses, formula::SumSquares, formula::Update>;
+using Formula = std::variant<formula::Clear, formula::Mix, formula::Rearrange, formula::Affine,
+                             formula::Activate, formula::NormFactors, formula::NormFactorsBack,
+                             formula::Standardise, formula::StandardiseBack, formula::Softmax,
+                             formula::SoftmaxBack, formula::Promote, formula::PromoteBack,
+                             formula::Expand, formula::Losses, formula::SumSquares,
+                             formula::GatherMomentum, formula::ToUnitLength, formula::Update>;
 
 struct ForRows {
   int rows;

@@ -9,6 +9,7 @@
 #include "system/machine.h"
 #include "system/parallel.h"
 #include "system/status_macros.h"
+#include "training/orthogonalisation.h"
 
 namespace salvo {
 namespace {
@@ -80,10 +81,11 @@ absl::Status Learner::TryPlan(int threads, int groups_at_once, bool recomputes) 
   replicas_.clear();
   DeviceArena& arena = arena_.emplace(device_, limit);
   for (const Array array : {kWeights, kAverage, kFirstMoment, kSecondMoment}) {
-    const bool needed = array != kSecondMoment || options_.optimizer == Optimizer::kAdamW;
+    const bool needed = array != kSecondMoment || options_.optimizer != Optimizer::kSgd;
     arrays_[array] = needed ? arena.Allocate(layout_.size()) : nullptr;
   }
-  const std::vector<float> roles = layout_.Roles();
+  const bool muon = options_.optimizer == Optimizer::kMuon;
+  const std::vector<float> roles = layout_.Roles(muon);
   roles_ = arena.Upload(std::as_bytes(std::span(roles)));
   squares_ = arena.Allocate(layout_.size() / ParameterLayout::kRow);
   const Replica::Plan plan{groups_at_once * batch_.group,
@@ -95,6 +97,11 @@ absl::Status Learner::TryPlan(int threads, int groups_at_once, bool recomputes) 
   for (int i = 0; i < threads; ++i)
     replicas_.emplace_back(*devices_[i], arena, network_.graph, layout_, plan);
   arrays_[kGradients] = replicas_[0].gradients();
+  if (muon) orthogonalisation_ = Orthogonalisation(layout_, arrays_[kGradients], arena);
+  std::vector<Instruction> program = replicas_[0].learning();
+  program.insert(program.end(), orthogonalisation_.begin(), orthogonalisation_.end());
+  for (int i = 0; i < threads && arena.status().ok(); ++i)
+    arena.Charge(devices_[i]->Prepare(program));
   buckets_ = replicas_[0].Buckets();
   description_ = absl::StrFormat(
       "%s, %d x %d positions at once%s, %d MB", device_.description(), threads, plan.positions,
@@ -139,6 +146,13 @@ void Learner::Update(const Result& result, float loss_scale, int64_t step, float
   const double clip = limit > 0 && result.gradient_norm > limit ? limit / result.gradient_norm : 1;
   const float usual_decay = options_.optimizer == Optimizer::kSgd ? 0.001f : 0.03f;
   const auto steps = static_cast<float>(step);
+  const auto gradient_scale = static_cast<float>(clip / loss_scale);
+  if (!orthogonalisation_.empty()) {
+    RunFlat(device_, layout_.size(),
+            formula::GatherMomentum{arrays_[kGradients], arrays_[kFirstMoment], roles_,
+                                    gradient_scale, options_.momentum});
+    for (const Instruction& next : orthogonalisation_) device_.Run(next);
+  }
   RunFlat(
       device_, layout_.size(),
       formula::Update{.weights = arrays_[kWeights],
@@ -147,7 +161,7 @@ void Learner::Update(const Result& result, float loss_scale, int64_t step, float
                       .second = arrays_[kSecondMoment],
                       .gradients = arrays_[kGradients],
                       .roles = roles_,
-                      .gradient_scale = static_cast<float>(clip / loss_scale),
+                      .gradient_scale = gradient_scale,
                       .rate = learning_rate,
                       .decay = options_.weight_decay >= 0 ? options_.weight_decay : usual_decay,
                       .momentum = options_.momentum,

@@ -9,7 +9,8 @@
 
 namespace salvo {
 
-enum class Optimizer { kAdamW, kSgd };
+enum class Optimizer { kAdamW, kSgd, kMuon };
+inline constexpr std::array kOptimizerNames{"adamw", "sgd", "muon"};
 
 struct LearnerOptions {
   Optimizer optimizer = Optimizer::kAdamW;
@@ -81,6 +82,7 @@ class Learner {
   float* squares_ = nullptr;
   std::deque<Replica> replicas_;
   std::vector<std::span<float>> buckets_;
+  std::vector<Instruction> orthogonalisation_;  // Empty but for Muon.
 };
 
 }  // namespace salvo

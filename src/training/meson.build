@@ -7,6 +7,7 @@ sources = files(
   'gradients.cc',
   'learner.cc',
   'new_network.cc',
+  'orthogonalisation.cc',
   'parameter_layout.cc',
   'program_builder.cc',
   'replica.cc',

@@ -85,10 +85,23 @@ void ParameterLayout::Unflatten(std::span<const float> values, Parameters& tenso
   }
 }
 
-std::vector<float> ParameterLayout::Roles() const {
+std::vector<ParameterLayout::Entry> ParameterLayout::Matrices() const {
+  constexpr size_t kShortestSide = 8;
+  std::vector<Entry> matrices;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.role == formula::kDecayed && std::min(entry.rows(), entry.columns()) >= kShortestSide)
+      matrices.push_back(entry);
+  }
+  return matrices;
+}
+
+std::vector<float> ParameterLayout::Roles(bool orthogonalises_matrices) const {
   std::vector<float> roles(size(), formula::kUndecayed);
   for (const auto& [name, entry] : entries_)
     std::fill_n(&roles[entry.offset], entry.size, entry.role);
+  if (!orthogonalises_matrices) return roles;
+  for (const Entry& entry : Matrices())
+    std::fill_n(&roles[entry.offset], entry.size, formula::kOrthogonalised);
   return roles;
 }
 

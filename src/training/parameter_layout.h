@@ -18,6 +18,10 @@ class ParameterLayout {
   static constexpr size_t kRow = 256;
 
   struct Entry {
+    // Of a linear operation's weights.
+    size_t rows() const { return size / columns(); }
+    size_t columns() const { return lines * length; }
+
     size_t offset;
     size_t size;
     float role;  // One of those of formula::Update.
@@ -43,7 +47,9 @@ class ParameterLayout {
   void Flatten(const Parameters& tensors, std::span<float> values) const;
   // Sets the tensors that are not frozen.
   void Unflatten(std::span<const float> values, Parameters& tensors) const;
-  std::vector<float> Roles() const;
+  // The weights of the linear operations, but for those with few inputs or outputs.
+  std::vector<Entry> Matrices() const;
+  std::vector<float> Roles(bool orthogonalises_matrices) const;
 
  private:
   std::map<std::string, Entry> entries_;

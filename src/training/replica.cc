@@ -159,7 +159,6 @@ Replica::Replica(TrainingDevice& device, DeviceArena& arena, const Graph& graph,
   Compiler compiler(*this, arena, graph, layout, plan);
   learning_ = compiler.Learning();
   evaluating_ = compiler.Evaluating();
-  if (arena.status().ok()) arena.Charge(device.Prepare(learning_));
 }
 
 std::vector<std::span<float>> Replica::Buckets() const {

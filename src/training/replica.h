@@ -31,11 +31,12 @@ class Replica {
     float* average;
   };
 
-  // Unusable if the arena has failed afterwards.
+  // Unusable if the arena has failed afterwards, and until the device is prepared for `learning`.
   Replica(TrainingDevice& device, DeviceArena& arena, const Graph& graph,
           const ParameterLayout& layout, const Plan& plan);
 
   TrainingDevice& device() const { return device_; }
+  const std::vector<Instruction>& learning() const { return learning_; }
   float* gradients() const { return gradients_; }
   // Stretches of the gradients, in the order in which they are finished.
   std::vector<std::span<float>> Buckets() const;

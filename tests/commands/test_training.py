@@ -1,5 +1,6 @@
 import gzip
 import json
+import math
 import os
 import random
 import re
@@ -50,15 +51,22 @@ def weights(folder):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--shape=1x8", "--shape=t1x8", "--shape=1x8 --no-squeeze-excitation --optimizer=sgd"]
+    "flags",
+    [
+        "--shape=1x8",
+        "--shape=t1x8",
+        "--shape=t1x8 --optimizer=muon",
+        "--shape=1x8 --no-squeeze-excitation --optimizer=sgd",
+    ],
 )
 def test_a_network_learns_and_plays(games, flags):
+    every_game = "--shuffle-size=8192"
     output = salvo(
-        f"train {SMALL} {flags} --dir=run --steps=60 --validation-share=0.2 --data={games}"
+        f"train {SMALL} {flags} {every_game} --dir=run --steps=100 --validation-share=0.2", games
     )
     losses = curve("run", "training/value_loss")
-    assert sum(losses[-10:]) < 0.9 * sum(losses[:10])
-    assert "Step 60, validation" in output
+    assert sum(losses[-10:]) < 0.7 * sum(losses[:10])
+    assert "Step 100, validation" in output
     assert "Policy accuracy" in Path("run/report.html").read_text()
     assert len(list(Path("run/tensorboard").iterdir())) == 10
     assert "ERROR" not in salvo("-w run/net.pb.gz", input="go nodes 50\nwait\n")
@@ -138,7 +146,10 @@ def test_two_ranks_end_with_the_weights_of_one(games):
     salvo(f"{command} --dir=two", launcher=MPIRUN)
     salvo(f"{command} --dir=narrow --narrow-sums", launcher=MPIRUN)
     assert len(weights("one")) > 300_000
-    assert weights("two") == pytest.approx(weights("one"), abs=1e-4)
+    # Mostly a millionth, but rounding can tip a ReLU.
+    salvo(f"{command} --dir=start --learning-rate=1e-12")
+    way = math.dist(weights("one"), weights("start"))
+    assert math.dist(weights("one"), weights("two")) < 0.03 * way
     assert curve("narrow") == pytest.approx(curve("one"), rel=0.01)
     assert curve("narrow") != curve("two")
     assert "Resuming after step 8" in salvo(f"{command} --dir=two --steps=9")

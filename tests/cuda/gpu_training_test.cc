@@ -55,6 +55,22 @@ TEST_F(GpuTraining, UpdatesAsTheProcessorDoesOnACardThatIsNearlyFull) {
   EXPECT_LT(GradientError(weights[0], weights[1]), 1e-4);
 }
 
+TEST_F(GpuTraining, OrthogonalisesAsTheProcessorDoes) {
+  std::vector<Parameters> weights;
+  for (const char* backend : {"cudnn", "cpu"}) {
+    const TrainingDevices devices = DevicesFor(backend, "");
+    Cluster alone;
+    const auto learner =
+        Learner::Create(GenerateNetworkFile(kTower), {.optimizer = Optimizer::kMuon, .losses = {}},
+                        *BatchShape::Of(4, 2), devices, alone);
+    ASSERT_OK(learner);
+    (*learner)->Update((*learner)->FindGradients(SampleExamples(4)).value(), 1, 1, 0.1f);
+    ASSERT_OK((*learner)->Read(Learner::kWeights, weights.emplace_back()));
+  }
+  const auto matrix = [](Parameters& all) { return Parameters{*all.find("input/weights")}; };
+  EXPECT_LT(GradientError(matrix(weights[0]), matrix(weights[1])), 1e-3);
+}
+
 TEST_F(GpuTraining, SumsOverRanksAfterWhatCameBeforeAndBeforeWhatFollows) {
   machine.ranks_alike = 3;
   for (const bool narrow : {false, true}) {

@@ -66,7 +66,7 @@ cublasStatus_t GemmBatch(cublasHandle_t handle, cublasOperation_t trans_a,
     return BadGemm("no such combination of types");
   }
   const float scale = *static_cast<const float*>(alpha);
-  if (!(scale > 0.01f && scale <= 1) || !IsZeroOrOne(beta))
+  if (!(scale > 0.01f && scale < 100) || !IsZeroOrOne(beta))
     return BadGemm("the factors are not floats");
   if (half && !handle->exact_reductions) return BadGemm("split sums could be added in fp16");
   if (IsCapturing(handle->stream) && !handle->has_workspace)

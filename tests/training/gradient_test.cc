@@ -190,5 +190,37 @@ TEST(Training, UpdatesAsTheTextbooksSay) {
   }
 }
 
+// The oracle is the definition: a step has equal singular values, and goes down the gradient.
+TEST(Training, MuonStepsByAnOrthogonalMatrix) {
+  const lczero::NetworkFile file = GenerateNetworkFile(kTower);
+  const auto step_of = [&](Optimizer optimizer, const std::string& name) {
+    LearnerRig rig(file, {.optimizer = optimizer, .weight_decay = 0, .losses = {}}, 16);
+    rig.learner->Update(rig.learner->FindGradients(rig.examples).value(), 1, 1, 1);
+    std::vector<float> step = rig.Read(Learner::kWeights)[name];
+    std::ranges::transform(file.tensors.at(name), step, step.begin(), std::minus());
+    return step;
+  };
+  EXPECT_EQ(step_of(Optimizer::kMuon, "value/fc2/weights"),
+            step_of(Optimizer::kAdamW, "value/fc2/weights"));
+
+  const std::vector<float> step = step_of(Optimizer::kMuon, "input/weights");
+  const std::vector<float> gradient = step_of(Optimizer::kSgd, "input/weights");
+  const size_t rows = file.tensors.at("input/means").size();
+  const size_t columns = step.size() / rows;
+  const auto product = [&](const std::vector<float>& other, size_t row, size_t other_row) {
+    const float* const first = &step[row * columns];
+    return std::inner_product(first, first + columns, &other[other_row * columns], 0.0);
+  };
+  const double unit = 0.2 * 0.2 * static_cast<double>(columns);
+  for (size_t i = 0; i < rows; ++i) {
+    EXPECT_GT(product(gradient, i, i), 0);
+    for (size_t j = 0; j < i; ++j) {
+      EXPECT_NEAR(product(gradient, i, j), product(gradient, j, i), 1e-3 * product(gradient, i, i));
+    }
+    // The squares of singular values from 0.68 to 1.21.
+    for (size_t j = 0; j <= i; ++j) EXPECT_NEAR(product(step, i, j) / unit, i == j ? 0.96 : 0, 0.5);
+  }
+}
+
 }  // namespace
 }  // namespace salvo

@@ -68,15 +68,16 @@ class CudaTrainingDevice : public TrainingDevice {
       }
     }
     const size_t slot = narrows() ? 2 * std::max({operand, tensor, filters}) : 4 * filters;
+    const std::span used = std::span(slots_).subspan(narrows() ? 0 : kResultSlot);
     // Enough for unfused Winograd, which transforms all three tensors.
     workspace_bytes_ = std::min<size_t>(20 * (tensor + filters), 512 << 20);
     slots_ = {};
     workspace_.reset();
     ASSIGN_OR_RETURN(workspace_, cuda::Allocate(workspace_bytes_));
-    for (DeviceMemory& memory : slots_) {
+    for (DeviceMemory& memory : used) {
       ASSIGN_OR_RETURN(memory, cuda::Allocate(slot));
     }
-    return workspace_bytes_ + slots_.size() * slot;
+    return workspace_bytes_ + used.size() * slot;
   }
 
   void Upload(std::span<const std::byte> bytes, float* to) override {
@@ -100,6 +101,8 @@ class CudaTrainingDevice : public TrainingDevice {
   void FinishSums() override { Keep(exchange_->Finish()); }
 
  private:
+  static constexpr size_t kResultSlot = 2;  // After those of the operands.
+
   bool narrows() const { return precision_ != TrainingPrecision::kFp32; }
   void Keep(const absl::Status& status) { failure_.Update(status); }
   absl::Status Select() const { return Check(cudaSetDevice(gpu_), "selecting the GPU"); }
@@ -157,7 +160,7 @@ class CudaTrainingDevice : public TrainingDevice {
   absl::Status Convolve(absl::Status (TrainingConvolver::*kind)(const TrainingConvolver::Call&),
                         const instruction::Layer& layer, const void* first, const void* second,
                         const FloatLines& result, bool accumulates = false) {
-    void* const to = narrows() || accumulates ? slots_[2].get() : result.data;
+    void* const to = narrows() || accumulates ? slots_[kResultSlot].get() : result.data;
     RETURN_IF_ERROR((convolver_.*kind)(
         {layer, first, second, to, {static_cast<std::byte*>(workspace_.get()), workspace_bytes_}}));
     if (to == result.data) return absl::OkStatus();
@@ -171,7 +174,7 @@ class CudaTrainingDevice : public TrainingDevice {
   TrainingConvolver convolver_;
   MatrixMultiplier multiplier_;
   std::optional<GradientExchange> exchange_;
-  std::array<DeviceMemory, 3> slots_;
+  std::array<DeviceMemory, kResultSlot + 1> slots_;
   DeviceMemory workspace_;
   size_t workspace_bytes_ = 0;
   absl::Status failure_;
