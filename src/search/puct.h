@@ -24,8 +24,10 @@ struct Temperament {
     const bool white = (root.game.position().side_to_move() + depth) % 2 == chess::kWhite;
     // Against a bare king nothing else tells the moves apart.
     constexpr MovesLeftOptions kHunt{.slope = 0.05f, .max_effect = 0.8f};
+    constexpr MovesLeftOptions kNoBonus{.threshold = 1};
+    const MovesLeftOptions& usual = root.knows_moves_left ? options.moves_left : kNoBonus;
     return {exploration, white ? options.draw_score : -options.draw_score,
-            root.hunts_bare_king ? kHunt : options.moves_left};
+            root.hunts_bare_king ? kHunt : usual};
   }
 
   float Worth(Value value) const { return value.q() + draw_score * value.d(); }

@@ -64,12 +64,8 @@ MoveReport ReportOf(Edge edge, const RootMove& move) {
   return report;
 }
 
-int DrawnByTemperature(std::span<const MoveReport> moves, const Search& search,
-                       std::mt19937& random) {
-  const TemperatureOptions& options = search.options().temperature;
-  const float temperature = TemperatureAt(options, search.root().game.position().fullmove_number());
-  // A proof ends the visits to its move, so they say nothing of it.
-  if (temperature == 0 || moves[0].edge.proof.decisive()) return 0;
+ptrdiff_t DrawnMove(std::span<const MoveReport> moves, const TemperatureOptions& options,
+                    float temperature, std::mt19937& random) {
   std::vector<MoveToDraw> choices;
   for (const MoveReport& move : moves) {
     if (move.edge.proof.loses()) break;
@@ -85,7 +81,7 @@ ptrdiff_t SurestMove(std::span<const MoveReport> by_standing) {
   constexpr float kDoubt = 0.7f;
   const Edge& leader = by_standing[0].edge;
   const auto end = std::ranges::find_if(by_standing, [&](const MoveReport& move) {
-    return !move.allowed || move.edge.proof.decisive() || move.edge.visits <= leader.visits / 10;
+    return move.edge.proof.decisive() || move.edge.visits <= leader.visits / 10;
   });
   const auto bound = [](const MoveReport& move) {
     return move.utility - kDoubt / std::sqrt(static_cast<float>(move.edge.visits));
@@ -98,13 +94,20 @@ void PutChoiceFirst(Report& report, const Search& search, std::mt19937* random) 
   std::ranges::stable_sort(moves, std::greater(), [](const MoveReport& move) {
     return std::tuple(move.requested, move.allowed, Standing(move.edge, move.prior));
   });
-  const auto surest = moves.begin() + SurestMove(moves);
-  std::rotate(moves.begin(), surest, surest + 1);
   report.best = moves[0].edge.move;
-  if (!random) return;
+  // A proof ends the visits to its move, so they say nothing of it.
+  if (moves[0].edge.proof.decisive()) return;
+  const SearchOptions& options = search.options();
+  const float temperature =
+      TemperatureAt(options.temperature, search.root().game.position().fullmove_number());
   const std::span allowed(moves.begin(), std::ranges::find(moves, false, &MoveReport::allowed));
-  const auto drawn = allowed.begin() + DrawnByTemperature(allowed, search, *random);
-  std::rotate(allowed.begin(), drawn, drawn + 1);
+  auto choice = allowed.begin();
+  if (random && temperature > 0) {
+    choice += DrawnMove(allowed, options.temperature, temperature, *random);
+  } else if (options.plays_surest_move) {
+    choice += SurestMove(allowed);
+  }
+  std::rotate(allowed.begin(), choice, choice + 1);
 }
 
 }  // namespace

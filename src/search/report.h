@@ -29,7 +29,7 @@ struct Report {
   NetworkTraits network;
   Summary root;
   Value root_network_value;
-  chess::Move best{};  // Whichever the temperature has put first.
+  chess::Move best{};  // By proofs and visits alone, whichever move has been put first.
   float draw_score = 0;
   std::vector<MoveReport> moves;  // Best first, and those outside `searchmoves` last.
   bool with_move_stats = false;

@@ -54,6 +54,7 @@ struct Root {
   chess::Game game;
   bool twofold_draws;
   bool hunts_bare_king;
+  bool knows_moves_left = false;  // Whether the network has that head.
   Contempt contempt;
   const chess::Tablebases* tablebases = nullptr;  // Null unless the search is to probe them.
   bool in_tables = false;  // Whether they hold the root, and so nearly every position below it.

@@ -51,6 +51,7 @@ Search::Search(const chess::Game& game, const Limits& limits, const SearchOption
       random_(resources.random),
       root_(game, limits, options) {
   root_.tablebases = resources.tablebases;
+  root_.knows_moves_left = traits().network.has_moves_left;
 }
 
 // The root is always evaluated afresh, so that its priors are exact and have the game's history.

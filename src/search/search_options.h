@@ -63,6 +63,7 @@ struct SearchOptions {
   float noise_epsilon = 0;
   float noise_alpha = 0.3f;
   TemperatureOptions temperature;
+  bool plays_surest_move = true;  // Without a temperature. Otherwise, the most visited.
 
   float draw_score = 0;  // For White.
   ContemptOptions contempt;

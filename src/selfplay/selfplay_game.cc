@@ -32,6 +32,8 @@ SearchJob::Order SelfPlayGame::NextOrder() {
   const SideOptions& side = SideOf(mover());
   search_options_ = side.engine.search;
   search_options_.nodes_as_playouts = side.visits < 0;
+  // A record's best move is the one with the most visits.
+  search_options_.plays_surest_move = !setting_.options.writes_records;
   Limits limits;
   if (side.visits >= 0 || side.playouts >= 0)
     limits.nodes = side.visits >= 0 ? side.visits : side.playouts;

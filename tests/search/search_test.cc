@@ -137,6 +137,13 @@ TEST(Search, PlaysAMoveWithFewerVisitsOnlyIfItIsClearlyBetter) {
   EXPECT_LT(upsets, 30);
 }
 
+TEST(Search, HasNoMovesLeftBonusWithoutThatHead) {
+  SearchRig eager;
+  eager.options.moves_left = {.threshold = 0, .slope = 1, .max_effect = 1, .constant_factor = 1};
+  const chess::Game game = GameFrom(kMiddlegame);
+  EXPECT_EQ(VisitsByMove(eager.Run(game, 2000)), VisitsByMove(SearchRig().Run(game, 2000)));
+}
+
 TEST(Search, IsRepeatableOnOneThread) {
   const chess::Game game = GameFrom(kMiddlegame);
   EXPECT_EQ(VisitsByMove(SearchRig().Run(game, 5000)), VisitsByMove(SearchRig().Run(game, 5000)));
