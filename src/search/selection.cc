@@ -7,6 +7,8 @@ namespace salvo {
 namespace {
 
 constexpr float kNever = -1e30f;
+// How far behind a full move another may be, and still take its visits.
+constexpr float kStandInMargin = 0.1f;
 
 struct Leaders {
   int best = 0;
@@ -66,16 +68,17 @@ Selector::Result Selector::Split(Node& node, const Summary& summary, int visits,
   for (size_t i = 0; i < edges.size(); ++i) visited += edges[i].visits > 0 ? probability(i) : 0;
   const Puct puct(temperaments_[root ? 0 : 2 - depth % 2], summary, visited);
 
+  floor_ = kNever;
   for (int i = 0; i < std::ssize(edges); ++i) {
     const Edge& edge = edges[i];
     const bool open = root ? root->IsWorthVisiting(edge, i) : !edge.proof.loses();
     SetCandidate(i, open ? puct.Utility(edge) : kNever, puct.Weight(probability(i)),
-                 static_cast<float>(1 + edge.visits + edge.in_flight));
+                 static_cast<float>(edge.visits), edge.in_flight);
   }
   const auto offer_unopened = [&] {
     const bool open = node.has_unopened() && node.state == Node::State::kReady;
     SetCandidate(node.edge_count, open ? puct.first_play() : kNever,
-                 puct.Weight(Probability(node.next_prior())), 1);
+                 puct.Weight(Probability(node.next_prior())), 0, 0);
   };
   offer_unopened();
 
@@ -83,7 +86,7 @@ Selector::Result Selector::Split(Node& node, const Summary& summary, int visits,
   share_count_ = 0;
   while (visits > 0) {
     Leaders leaders = FindLeaders(scores_.data(), node.edge_count + 1);
-    if (leaders.best_score == kNever) break;
+    if (leaders.best_score <= floor_) break;
     if (leaders.best == node.edge_count) {
       result.needs_refill = node.window_spent();
       if (result.needs_refill) break;
@@ -96,7 +99,7 @@ Selector::Result Selector::Split(Node& node, const Summary& summary, int visits,
       offer_unopened();
       leaders.second_score = std::max(leaders.second_score, scores_[node.edge_count]);
     }
-    visits -= Give(leaders.best, visits, leaders.second_score);
+    visits -= Give(leaders.best, visits, std::max(leaders.second_score, floor_));
     result.unopened_deficit = leaders.best_score - scores_[node.edge_count];
   }
   result.shares = {shares_.data(), share_count_};
@@ -104,16 +107,27 @@ Selector::Result Selector::Split(Node& node, const Summary& summary, int visits,
   return result;
 }
 
-void Selector::SetCandidate(int index, float utility, float weight, float started) {
-  candidates_[index] = {utility, weight, started, -1};
-  scores_[index] = utility + weight / started;
+void Selector::SetCandidate(int index, float utility, float weight, float finished,
+                            float in_flight) {
+  candidates_[index] = {utility, weight, 1 + finished + in_flight, 2 + 2 * finished, -1};
+  Score(index);
+}
+
+void Selector::Score(int index) {
+  const Candidate& candidate = candidates_[index];
+  const float score = candidate.utility + candidate.weight / candidate.started;
+  const float if_full = candidate.started >= candidate.full ? score : kNever;
+  scores_[index] = candidate.started >= candidate.full ? kNever : score;
+  floor_ = std::max(floor_, if_full - kStandInMargin);
 }
 
 int Selector::Give(int index, int visits, float rival) {
   Candidate& candidate = candidates_[index];
-  if (visits > 1 && rival > candidate.utility) {
-    const float lead = candidate.weight / (rival - candidate.utility) - candidate.started + 1;
-    visits = static_cast<int>(std::clamp(lead, 1.0f, static_cast<float>(visits)));
+  if (visits > 1) {
+    float most = std::min(static_cast<float>(visits), candidate.full - candidate.started);
+    if (rival > candidate.utility)
+      most = std::min(most, candidate.weight / (rival - candidate.utility) - candidate.started + 1);
+    visits = static_cast<int>(std::max(most, 1.0f));
   }
   if (candidate.share < 0) {
     candidate.share = static_cast<int>(share_count_++);
@@ -121,7 +135,7 @@ int Selector::Give(int index, int visits, float rival) {
   }
   shares_[candidate.share].visits += visits;
   candidate.started += static_cast<float>(visits);
-  scores_[index] = candidate.utility + candidate.weight / candidate.started;
+  Score(index);
   return visits;
 }
 

@@ -28,7 +28,8 @@ class Selector {
            NodeStore::Allocator& allocator);
 
   // Gives the same result as choosing the best move for one visit at a time, while counting the
-  // earlier ones as started. Opens moves as needed.
+  // earlier ones as started. Opens moves as needed. No move gets more in flight than it has
+  // finished, plus one: a crowd would try every blunder beyond it, and swamp its value.
   Result Split(Node& node, const Summary& summary, int visits, int depth);
 
  private:
@@ -36,10 +37,12 @@ class Selector {
     float utility;
     float weight;
     float started;  // Plus one.
+    float full;     // The most that `started` may reach.
     int share;      // Index into shares_, or -1.
   };
 
-  void SetCandidate(int index, float utility, float weight, float started);
+  void SetCandidate(int index, float utility, float weight, float finished, float in_flight);
+  void Score(int index);
   // Returns how many of the visits the candidate takes before it falls behind `rival`.
   int Give(int index, int visits, float rival);
 
@@ -52,6 +55,7 @@ class Selector {
   std::array<float, kMaxMoves + 4> scores_;  // With room to fill a vector.
   std::array<Share, kMaxMoves> shares_;
   size_t share_count_ = 0;
+  float floor_ = 0;  // A move must score more than this to stand in for those that are full.
 };
 
 }  // namespace salvo
