@@ -25,6 +25,7 @@ Minibatch::Minibatch(const Root& root, const SearchOptions& options, NodeStore& 
       line_(root.game) {}
 
 int Minibatch::Gather(const Quota& quota) {
+  selector_.set_stand_in_margin(quota.stand_in_margin);
   int placed = 0;
   while (request_.size() < quota.leaves && placed < quota.visits &&
          collisions_ < quota.collisions) {

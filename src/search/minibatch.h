@@ -17,6 +17,7 @@ class Minibatch {
     int leaves = 0;  // Positions for the network.
     int visits = 0;  // Also those that need no network.
     int collisions = 0;
+    float stand_in_margin = 0;
     int prefetch_up_to = 0;
   };
 

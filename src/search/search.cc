@@ -28,6 +28,10 @@ double CollisionAllowance(double nodes) {
   return 1 + 0.028 * std::pow(std::max(nodes - 28, 0.0), 1.25);
 }
 
+// A wide margin fills batches with worse moves, and a narrow one wastes descents. The smaller a
+// batch is beside the graph, the less harm it can do.
+double StandInMargin(double nodes, double leaves) { return 0.014 * std::sqrt(nodes / leaves); }
+
 // Mean depth grows so slowly that the depths GUIs ask for would take days.
 int64_t NodesStandingForDepth(int64_t depth) {
   depth = std::clamp<int64_t>(depth, 0, 100'000);
@@ -203,6 +207,7 @@ Minibatch::Quota Search::NextQuota() const {
   return {.leaves = static_cast<int>(leaves),
           .visits = static_cast<int>(visits),
           .collisions = static_cast<int>(collisions),
+          .stand_in_margin = static_cast<float>(StandInMargin(nodes, leaves)),
           .prefetch_up_to = can_prefetch ? std::min({options_.max_prefetch, traits().cheap_batch,
                                                      BatchCapacity()})
                                          : 0};

@@ -7,8 +7,6 @@ namespace salvo {
 namespace {
 
 constexpr float kNever = -1e30f;
-// How far behind a full move another may be, and still take its visits.
-constexpr float kStandInMargin = 0.1f;
 
 struct Leaders {
   int best = 0;
@@ -118,7 +116,7 @@ void Selector::Score(int index) {
   const float score = candidate.utility + candidate.weight / candidate.started;
   const float if_full = candidate.started >= candidate.full ? score : kNever;
   scores_[index] = candidate.started >= candidate.full ? kNever : score;
-  floor_ = std::max(floor_, if_full - kStandInMargin);
+  floor_ = std::max(floor_, if_full - stand_in_margin_);
 }
 
 int Selector::Give(int index, int visits, float rival) {

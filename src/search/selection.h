@@ -31,6 +31,8 @@ class Selector {
   // earlier ones as started. Opens moves as needed. No move gets more in flight than it has
   // finished, plus one: a crowd would try every blunder beyond it, and swamp its value.
   Result Split(Node& node, const Summary& summary, int visits, int depth);
+  // How far behind a full move another may be, and still take its visits.
+  void set_stand_in_margin(float margin) { stand_in_margin_ = margin; }
 
  private:
   struct Candidate {
@@ -55,6 +57,7 @@ class Selector {
   std::array<float, kMaxMoves + 4> scores_;  // With room to fill a vector.
   std::array<Share, kMaxMoves> shares_;
   size_t share_count_ = 0;
+  float stand_in_margin_ = 0;
   float floor_ = 0;  // A move must score more than this to stand in for those that are full.
 };
 

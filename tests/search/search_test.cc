@@ -144,6 +144,26 @@ TEST(Search, HasNoMovesLeftBonusWithoutThatHead) {
   EXPECT_EQ(VisitsByMove(eager.Run(game, 2000)), VisitsByMove(SearchRig().Run(game, 2000)));
 }
 
+TEST(Search, ABatchAtMostDoublesTheVisitsOfAMove) {
+  SearchRig rig("trivial", "", 64 << 20, /*cache_slots=*/0);
+  rig.options.minibatch_size = 256;
+  Search search(GameFrom(kMiddlegame), {}, rig.options, {*rig.store, rig.evaluator, rig.random});
+  ASSERT_EQ(search.Start(1), absl::OkStatus());
+  Minibatch& minibatch = search.minibatch(0);
+  int largest = 0;
+  while (search.progress().nodes < 5000) {
+    ASSERT_TRUE(search.Gather(minibatch));
+    for (const MoveReport& move : MakeReport(search, 0).moves) {
+      ASSERT_LE(move.edge.in_flight, move.edge.visits + 1);
+    }
+    largest = std::max(largest, minibatch.request().size());
+    minibatch.request().Submit({});
+    ASSERT_EQ(minibatch.request().Await(), absl::OkStatus());
+    search.Finish(minibatch, /*evaluated=*/true);
+  }
+  EXPECT_GT(largest, 64);
+}
+
 TEST(Search, IsRepeatableOnOneThread) {
   const chess::Game game = GameFrom(kMiddlegame);
   EXPECT_EQ(VisitsByMove(SearchRig().Run(game, 5000)), VisitsByMove(SearchRig().Run(game, 5000)));
