@@ -21,6 +21,12 @@ add_project_arguments(
   '-fno-math-errno',
   language: 'cpp',
 )
+# Invariants, ours and the libraries', are checked only in builds that have the tests.
+if get_option('tests') or get_option('fuzzer')
+  add_project_arguments('-DSALVO_ASSERTIONS', '-D_GLIBCXX_ASSERTIONS', language: 'cpp')
+else
+  add_project_arguments('-DNDEBUG', language: 'cpp')
+endif
 compiler = meson.get_compiler('cpp')
 if compiler.get_id() == 'gcc' and compiler.version().version_compare('<13')
   # It sees overlapping copies in the ordinary joining of strings.
@@ -38,14 +44,16 @@ json = dependency('nlohmann_json', include_type: 'system')
 
 # Each folder is a library, and lists the ones that it may use.
 layers = {
-  'chess': {'folder': 'libs', 'uses': [], 'needs': abseil},
-  'lczero': {'folder': 'libs', 'uses': [], 'needs': abseil + dependency('zlib')},
-  'system': {'folder': 'src', 'uses': [], 'needs': abseil + [dependency('threads'), dependency('dl')]},
+  'base': {'folder': 'libs', 'uses': [], 'needs': abseil + dependency('threads')},
+  'chess': {'folder': 'libs', 'uses': ['base'], 'needs': []},
+  'lczero': {'folder': 'libs', 'uses': ['base'], 'needs': [dependency('zlib')]},
+  'options': {'folder': 'libs', 'uses': ['base'], 'needs': []},
+  'system': {'folder': 'src', 'uses': ['base'], 'needs': [dependency('dl')]},
   'neural': {'folder': 'src', 'uses': ['chess', 'lczero', 'system'], 'needs': []},
   'backends': {'folder': 'src', 'uses': ['neural'], 'needs': []},
   'search': {'folder': 'src', 'uses': ['neural'], 'needs': []},
   'html': {'folder': 'src', 'uses': [], 'needs': abseil},
-  'uci': {'folder': 'src', 'uses': ['search'], 'needs': []},
+  'uci': {'folder': 'src', 'uses': ['search', 'options'], 'needs': []},
   'training': {'folder': 'src', 'uses': ['neural', 'html'], 'needs': [json]},
   'selfplay': {'folder': 'src', 'uses': ['search'], 'needs': []},
   'analysis': {'folder': 'src', 'uses': ['search', 'html'], 'needs': [json]},
@@ -53,7 +61,7 @@ layers = {
   'cli': {'folder': 'src', 'uses': ['uci', 'loop', 'analysis', 'backends'], 'needs': []},
 }
 # No time is spent in these, but much in compiling them.
-cold_layers = ['html', 'uci', 'analysis', 'loop', 'cli']
+cold_layers = ['options', 'html', 'uci', 'analysis', 'loop', 'cli']
 cold_options = ['optimization=' + (get_option('optimization') in ['2', '3'] ? '1' : '0')]
 
 foreach name, layer : layers

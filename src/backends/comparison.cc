@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/status_macros.h"
 #include "chess/fen.h"
 #include "chess/movegen.h"
 #include "neural/evaluator.h"
 #include "neural/sample_positions.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

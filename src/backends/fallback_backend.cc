@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo {
 namespace {

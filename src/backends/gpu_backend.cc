@@ -3,8 +3,8 @@
 #include "absl/strings/str_format.h"
 #include "backends/comparison.h"
 #include "backends/cpu/cpu_backend.h"
+#include "base/status_macros.h"
 #include "system/machine.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "backends/serial_backend.h"
+#include "base/status_macros.h"
 #include "chess/hash.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -17,10 +17,10 @@
 #include "backends/reference/reference_backend.h"
 #include "backends/spread_backend.h"
 #include "backends/trivial_backend.h"
+#include "base/status_macros.h"
+#include "base/suggestion.h"
 #include "neural/network_discovery.h"
 #include "system/machine.h"
-#include "system/status_macros.h"
-#include "system/suggestion.h"
 
 namespace salvo {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "backends/host_batch.h"
+#include "base/status_macros.h"
 #include "neural/batch_timing.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -4,11 +4,11 @@
 #include "absl/strings/str_format.h"
 #include "analysis/analysis.h"
 #include "backends/registry.h"
+#include "base/status_macros.h"
 #include "cli/game_files.h"
 #include "cli/progress_line.h"
 #include "cli/subcommands.h"
 #include "system/files.h"
-#include "system/status_macros.h"
 #include "system/terminal.h"
 #include "uci/engine_options.h"
 
@@ -67,9 +67,8 @@ class AnalyseCommand {
   }
 
   absl::Status Search() {
-    SearchPool pool(LoadBackend, PrintNotice);
+    SearchPool pool(LoadBackend, PrintNotice, CatchInterrupts());
     RETURN_IF_ERROR(pool.AddPlayer(engine_).status());
-    CatchInterrupts();
     ProgressLine progress;
     const size_t total = std::accumulate(missing_.begin(), missing_.end(), size_t{0});
     size_t done = 0;

@@ -6,10 +6,10 @@
 
 #include "absl/strings/str_format.h"
 #include "backends/registry.h"
+#include "base/status_macros.h"
+#include "base/stopwatch.h"
 #include "chess/fen.h"
 #include "cli/subcommands.h"
-#include "system/status_macros.h"
-#include "system/stopwatch.h"
 #include "uci/commands.h"
 #include "uci/engine_options.h"
 

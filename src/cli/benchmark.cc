@@ -3,12 +3,12 @@
 
 #include "absl/strings/str_format.h"
 #include "backends/registry.h"
+#include "base/status_macros.h"
 #include "chess/notation.h"
 #include "cli/reference_benchmark.h"
 #include "cli/subcommands.h"
 #include "cli/suite.h"
 #include "neural/sample_positions.h"
-#include "system/status_macros.h"
 #include "uci/commands.h"
 #include "uci/engine_options.h"
 #include "uci/info_lines.h"

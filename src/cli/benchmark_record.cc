@@ -6,8 +6,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/status_macros.h"
 #include "lczero/gzip_file.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -1,8 +1,8 @@
 #include <iostream>
 
+#include "base/status_macros.h"
 #include "cli/benchmark_record.h"
 #include "cli/subcommands.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 

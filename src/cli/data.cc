@@ -5,11 +5,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "backends/registry.h"
+#include "base/status_macros.h"
 #include "cli/game_files.h"
 #include "cli/progress_line.h"
 #include "cli/subcommands.h"
 #include "selfplay/conversion.h"
-#include "system/status_macros.h"
 #include "system/terminal.h"
 #include "training/data_summary.h"
 #include "uci/engine_options.h"
@@ -41,7 +41,6 @@ absl::Status CheckTrainingFiles(const std::vector<std::string>& paths) {
 
 absl::Status ConvertGameFiles(const std::vector<std::string>& paths,
                               const ConversionOptions& options) {
-  CatchInterrupts();
   ProgressLine progress;
   const Notifier notify = std::bind_front(&ProgressLine::Notice, &progress);
   GameFiles games(paths, notify);
@@ -51,7 +50,8 @@ absl::Status ConvertGameFiles(const std::vector<std::string>& paths,
       [&](const ConversionCounts& now) {
         counts = now;
         progress.Show(-1, absl::StrFormat("%d games, %d records", now.games, now.records));
-      });
+      },
+      CatchInterrupts());
   status.Update(games.status());
   if (!status.ok() && counts.games == 0) return status;
   progress.Result(absl::StrFormat(

@@ -5,8 +5,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "chess/epd.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -2,12 +2,13 @@
 
 #include "absl/strings/str_format.h"
 #include "backends/registry.h"
+#include "base/status_macros.h"
 #include "cli/progress_line.h"
 #include "cli/ranks.h"
 #include "cli/selfplay_flags.h"
 #include "cli/subcommands.h"
 #include "cli/training_flags.h"
-#include "system/status_macros.h"
+#include "system/terminal.h"
 #include "uci/engine_options.h"
 
 namespace salvo {
@@ -48,7 +49,7 @@ absl::Status RunLoop(const Invocation& invocation) {
         RunLearningLoop(options, LoadBackend, devices, cluster,
                         {std::bind_front(&ProgressLine::Notice, &progress),
                          [&](const std::string& phase, double done) { progress.Show(done, phase); },
-                         on_generation}));
+                         on_generation, CatchInterrupts()}));
     if (cluster.leads())
       progress.Result("The best network is " +
                       (std::filesystem::path(options.training.folder) / "net.pb.gz").string() +

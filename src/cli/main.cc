@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "base/suggestion.h"
 #include "cli/subcommands.h"
-#include "system/status_macros.h"
-#include "system/suggestion.h"
 
 namespace salvo {
 namespace {

@@ -5,9 +5,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "backends/cuda/cuda_backend.h"
+#include "base/status_macros.h"
 #include "cli/subcommands.h"
 #include "system/machine.h"
-#include "system/status_macros.h"
 #include "system/terminal.h"
 
 namespace salvo {

@@ -7,14 +7,14 @@
 #include "backends/backend_options.h"
 #include "backends/cpu/kernels.h"
 #include "backends/registry.h"
+#include "base/parallel.h"
+#include "base/status_macros.h"
+#include "base/stopwatch.h"
 #include "cli/benchmark_record.h"
 #include "cli/ranks.h"
 #include "cli/subcommands.h"
 #include "neural/batch_timing.h"
 #include "system/machine.h"
-#include "system/parallel.h"
-#include "system/status_macros.h"
-#include "system/stopwatch.h"
 #include "system/terminal.h"
 #include "training/training_checks.h"
 
@@ -143,7 +143,8 @@ absl::Status RunTrainingReference(ReferenceOptions options, const TrainingOption
   return Reference(options, request, cluster)
       .Run("training", {{"cpu", "fp32"}}, {{"cudnn", "fp32"}, {"cudnn", "fp16"}, {"cudnn", "bf16"}},
            [&](const NetworkShape& shape, Result& result) -> absl::Status {
-             if (cluster.Any(Interrupted())) return absl::CancelledError("interrupted");
+             if (cluster.Any(CatchInterrupts().stop_requested()))
+               return absl::CancelledError("interrupted");
              const auto precision = static_cast<TrainingPrecision>(
                  std::ranges::find(kTrainingPrecisionNames, result.precision) -
                  kTrainingPrecisionNames.begin());

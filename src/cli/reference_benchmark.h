@@ -1,7 +1,7 @@
 #pragma once
 
+#include "options/option_set.h"
 #include "training/trainer.h"
-#include "uci/option_set.h"
 
 // Timings that anyone can repeat with no download: generated networks, on every backend and in
 // every precision that the machine can run.

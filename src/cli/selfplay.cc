@@ -3,6 +3,8 @@
 
 #include "absl/strings/str_format.h"
 #include "backends/registry.h"
+#include "base/status_macros.h"
+#include "base/stopwatch.h"
 #include "chess/notation.h"
 #include "cli/game_files.h"
 #include "cli/ranks.h"
@@ -11,8 +13,7 @@
 #include "selfplay/tournament.h"
 #include "system/files.h"
 #include "system/lc0_folders.h"
-#include "system/status_macros.h"
-#include "system/stopwatch.h"
+#include "system/terminal.h"
 #include "uci/engine_options.h"
 #include "uci/info_lines.h"
 
@@ -169,7 +170,8 @@ class SelfPlayCommand {
     Standings standings;
     const Stopwatch stopwatch;
     absl::Status status =
-        PlayTournament(options_, LoadBackend, cluster, {PrintNotice, on_game, on_move}, standings);
+        PlayTournament(options_, LoadBackend, cluster,
+                       {PrintNotice, on_game, on_move, CatchInterrupts()}, standings);
     if (!cluster.leads() || !(status.ok() || absl::IsCancelled(status))) return status;
     PrintNotice(absl::StrFormat("%.1f positions a second", standings.moves / stopwatch.seconds()));
     if (is_match_ && standings.games() > 0) {

@@ -7,11 +7,11 @@
 #include "backends/cpu/kernels.h"
 #include "backends/reference/reference_backend.h"
 #include "backends/registry.h"
+#include "base/status_macros.h"
 #include "cli/subcommands.h"
 #include "neural/batch_timing.h"
 #include "neural/generated_network.h"
 #include "system/machine.h"
-#include "system/status_macros.h"
 #include "training/training_checks.h"
 
 namespace salvo {

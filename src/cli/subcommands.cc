@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "absl/strings/ascii.h"
-#include "uci/option_help.h"
+#include "options/option_help.h"
 
 namespace salvo {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "uci/option_set.h"
+#include "options/option_set.h"
 
 namespace salvo {
 

@@ -5,10 +5,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/status_macros.h"
 #include "chess/epd.h"
 #include "chess/notation.h"
 #include "lczero/gzip_file.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -1,12 +1,13 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "backends/registry.h"
+#include "base/status_macros.h"
 #include "cli/progress_line.h"
 #include "cli/ranks.h"
 #include "cli/reference_benchmark.h"
 #include "cli/subcommands.h"
 #include "cli/training_flags.h"
-#include "system/status_macros.h"
+#include "system/terminal.h"
 #include "uci/engine_options.h"
 
 namespace salvo {
@@ -30,9 +31,9 @@ absl::Status TrainAndReport(const TrainingOptions& options, const TrainingDevice
       progress.Result(
           absl::StrFormat("Step %d, validation: %s", now.step, Described(now, "validation")));
   };
-  ASSIGN_OR_RETURN(const History history,
-                   Train(options, devices, cluster,
-                         {std::bind_front(&ProgressLine::Notice, &progress), on_step}));
+  ASSIGN_OR_RETURN(const History history, Train(options, devices, cluster,
+                                                {std::bind_front(&ProgressLine::Notice, &progress),
+                                                 on_step, CatchInterrupts()}));
   if (!cluster.leads()) return absl::OkStatus();
   progress.Result(absl::StrFormat(
       "Step %d, training: %s\n%.0f positions a second, and %.1f%% of the time waiting for "

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "backends/cuda/cuda_backend.h"
+#include "options/option_set.h"
 #include "training/trainer.h"
-#include "uci/option_set.h"
 
 namespace salvo {
 

@@ -1,8 +1,8 @@
 #include <iostream>
 
 #include "backends/registry.h"
+#include "base/status_macros.h"
 #include "cli/subcommands.h"
-#include "system/status_macros.h"
 #include "uci/config_file.h"
 #include "uci/session.h"
 

@@ -3,12 +3,12 @@
 #include <fstream>
 
 #include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "base/stopwatch.h"
 #include "chess/hash.h"
 #include "lczero/network_writer.h"
 #include "selfplay/tournament.h"
 #include "system/files.h"
-#include "system/status_macros.h"
-#include "system/stopwatch.h"
 #include "training/examples.h"
 #include "training/new_network.h"
 
@@ -118,7 +118,8 @@ class Loop {
       Show(phase, own.games() * cluster_.size() / static_cast<double>(games.games));
     };
     Standings standings;
-    RETURN_IF_ERROR(PlayTournament(games, loader_, cluster_, {Notices(), on_game}, standings));
+    RETURN_IF_ERROR(PlayTournament(games, loader_, cluster_,
+                                   {Notices(), on_game, {}, listener_.stop}, standings));
     return standings;
   }
 
@@ -151,7 +152,7 @@ class Loop {
                            static_cast<double>(options_.training.steps));
     };
     ASSIGN_OR_RETURN(const History history,
-                     Train(training, devices_, cluster_, {Notices(), on_step}));
+                     Train(training, devices_, cluster_, {Notices(), on_step, listener_.stop}));
     next.training_step = history.back().step;
     next.measurement.values.insert(history.back().values.begin(), history.back().values.end());
     return ByLeader([&] { return CopyFile(root() / "training/net.pb.gz", NetworkOf(number())); });

@@ -26,6 +26,7 @@ struct LoopListener {
   Notifier notify;
   std::function<void(const std::string& phase, double done)> on_progress;
   std::function<void(const Generation&)> on_generation;
+  std::stop_token stop = {};
 };
 
 // Repeats self-play, training and a match. All that it knows is in its folder, so it resumes

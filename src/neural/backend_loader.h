@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/notifier.h"
 #include "neural/backend.h"
 #include "neural/network_discovery.h"
 #include "system/machine.h"
@@ -21,9 +22,6 @@ struct BackendRequest {
   std::string options;
   int threads = 0;  // 0 for every core.
 };
-
-// Takes a line for the user.
-using Notifier = std::function<void(const std::string&)>;
 
 // Lets the engine switch backends without knowing which exist.
 using BackendLoader =

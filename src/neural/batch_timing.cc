@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/status_macros.h"
 #include "chess/fen.h"
 #include "chess/movegen.h"
 #include "neural/evaluator.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo {
 namespace {

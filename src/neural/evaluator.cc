@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/status_macros.h"
 #include "chess/hash.h"
 #include "neural/policy_index.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

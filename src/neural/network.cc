@@ -1,10 +1,10 @@
 #include "neural/network.h"
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "lczero/gzip_file.h"
 #include "neural/architecture.h"
 #include "neural/network_discovery.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/status_macros.h"
 #include "search/root_tablebases.h"
 #include "system/machine.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/status_macros.h"
 #include "chess/hash.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/status_macros.h"
 #include "search/chance.h"
 #include "search/root_tablebases.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
+#include "base/status_macros.h"
 #include "search/root_tablebases.h"
 #include "search/shared_batch.h"
 #include "system/machine.h"
-#include "system/parallel.h"
-#include "system/status_macros.h"
-#include "system/terminal.h"
 
 namespace salvo {
 
@@ -25,7 +24,7 @@ class SearchPool::Worker {
 
   absl::Status Run(const std::atomic<bool>& failed) {
     for (bool busy = true; busy && !failed;) {
-      if (Interrupted()) return absl::CancelledError("interrupted");
+      if (pool_.stop_.stop_requested()) return absl::CancelledError("interrupted");
       for (Slot& slot : slots_) RETURN_IF_ERROR(Ask(slot));
       busy = false;
       for (Slot& slot : slots_) {

@@ -38,8 +38,8 @@ class SearchPool {
   // Called from one thread at a time. Null once there are no more.
   using JobSource = std::function<std::unique_ptr<SearchJob>()>;
 
-  SearchPool(BackendLoader loader, Notifier notify)
-      : loader_(std::move(loader)), notify_(std::move(notify)) {}
+  SearchPool(BackendLoader loader, Notifier notify, std::stop_token stop = {})
+      : loader_(std::move(loader)), notify_(std::move(notify)), stop_(std::move(stop)) {}
 
   // Returns the player's number. Players that are alike share one, and a backend is loaded once.
   // The first player's threads, memory limit and tablebases hold for all.
@@ -48,7 +48,7 @@ class SearchPool {
   const chess::Tablebases* tablebases() const { return tablebases_.get(); }
 
   // Keeps that many jobs going, or with 0 enough to fill the batches. No search should need more
-  // than `nodes`. An interrupt drops the unfinished jobs, and gives Cancelled.
+  // than `nodes`. A stop drops the unfinished jobs, and gives Cancelled.
   absl::Status Run(int parallelism, int64_t nodes, const JobSource& source);
 
  private:
@@ -62,6 +62,7 @@ class SearchPool {
 
   BackendLoader loader_;
   Notifier notify_;
+  std::stop_token stop_;
   std::deque<Player> players_;
   std::unique_ptr<chess::Tablebases> tablebases_;
 };

@@ -4,14 +4,13 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "base/parallel.h"
+#include "base/status_macros.h"
 #include "chess/hash.h"
 #include "chess/movegen.h"
 #include "search/search_pool.h"
 #include "selfplay/game_recorder.h"
 #include "system/files.h"
-#include "system/parallel.h"
-#include "system/status_macros.h"
-#include "system/terminal.h"
 
 namespace salvo {
 namespace {
@@ -99,7 +98,7 @@ class Conversion {
              const std::function<void(const ConversionCounts&)>& on_progress)
       : options_(options), next_game_(next_game), on_progress_(on_progress) {}
 
-  absl::Status WithoutSearch() {
+  absl::Status WithoutSearch(const std::stop_token& stop) {
     std::optional<UciTeacher> teacher;
     if (options_.labels == Labels::kEngine) {
       ASSIGN_OR_RETURN(teacher, UciTeacher::Start(options_.teacher));
@@ -107,7 +106,7 @@ class Conversion {
     while (std::optional<GameWalk> walk = NextWalk()) {
       if (teacher) teacher->NewGame(walk->pgn().chess960);
       while (!walk->done()) {
-        if (Interrupted()) return absl::CancelledError("interrupted");
+        if (stop.stop_requested()) return absl::CancelledError("interrupted");
         std::optional<Label> label = walk->OwnLabel(options_.labels);
         if (teacher) {
           ASSIGN_OR_RETURN(label, teacher->Judge(walk->game()));
@@ -119,8 +118,9 @@ class Conversion {
     return absl::OkStatus();
   }
 
-  absl::Status WithSearch(const BackendLoader& loader, const Notifier& notify) {
-    SearchPool pool(loader, notify);
+  absl::Status WithSearch(const BackendLoader& loader, const Notifier& notify,
+                          const std::stop_token& stop) {
+    SearchPool pool(loader, notify, stop);
     RETURN_IF_ERROR(pool.AddPlayer(options_.engine).status());
     return pool.Run(0, options_.teacher.nodes, [this]() -> std::unique_ptr<SearchJob> {
       std::optional<GameWalk> walk = NextWalk();
@@ -192,17 +192,18 @@ class Conversion {
 absl::Status ConvertGames(const ConversionOptions& options,
                           const std::function<std::optional<chess::PgnGame>()>& next_game,
                           const BackendLoader& loader, const Notifier& notify,
-                          const std::function<void(const ConversionCounts&)>& on_progress) {
+                          const std::function<void(const ConversionCounts&)>& on_progress,
+                          const std::stop_token& stop) {
   FolderClaim claim;
   RETURN_IF_ERROR(claim.Take(options.folder));
   Conversion conversion(options, next_game, on_progress);
   const absl::Status status = options.labels == Labels::kNetwork
-                                  ? conversion.WithSearch(loader, notify)
+                                  ? conversion.WithSearch(loader, notify, stop)
                                   : InParallel(options.engine.backend.cores(), [&](int /*thread*/) {
-                                      return conversion.WithoutSearch();
+                                      return conversion.WithoutSearch(stop);
                                     });
   // Ctrl-C reaches the engines too.
-  return !status.ok() && Interrupted()
+  return !status.ok() && stop.stop_requested()
              ? absl::CancelledError("interrupted; the same command resumes")
              : status;
 }

@@ -37,6 +37,7 @@ struct ConversionCounts {
 absl::Status ConvertGames(const ConversionOptions& options,
                           const std::function<std::optional<chess::PgnGame>()>& next_game,
                           const BackendLoader& loader, const Notifier& notify,
-                          const std::function<void(const ConversionCounts&)>& on_progress);
+                          const std::function<void(const ConversionCounts&)>& on_progress,
+                          const std::stop_token& stop = {});
 
 }  // namespace salvo

@@ -3,10 +3,10 @@
 #include <mutex>
 
 #include "absl/strings/str_format.h"
+#include "base/status_macros.h"
 #include "chess/pgn_reader.h"
 #include "selfplay/openings.h"
 #include "system/files.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {
@@ -19,8 +19,7 @@ class Tournament {
         cluster_(cluster),
         listener_(listener),
         standings_(standings),
-        pool_(
-            loader, cluster.leads() ? listener.notify : [](const std::string& /*text*/) {}),
+        pool_(loader, cluster.leads() ? listener.notify : IgnoreNotice, listener.stop),
         next_(cluster.rank()) {}
 
   absl::Status Play() {

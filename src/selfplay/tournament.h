@@ -10,6 +10,7 @@ struct TournamentListener {
   Notifier notify;
   std::function<void(const FinishedGame&, const Standings&)> on_game;
   std::function<void(int64_t game, const chess::Game&, const Report&)> on_move = {};
+  std::stop_token stop = {};
 };
 
 // Plays this rank's share of the games. One that is in the folder already is counted instead,

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "system/bfloat16.h"
+#include "base/bfloat16.h"
+#include "base/status_macros.h"
 #include "system/files.h"
 #include "system/shared_library.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

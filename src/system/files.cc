@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -6,6 +6,5 @@ sources = files(
   'machine.cc',
   'pages.cc',
   'shared_library.cc',
-  'suggestion.cc',
   'terminal.cc',
 )

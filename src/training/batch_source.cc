@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/parallel.h"
+#include "base/status_macros.h"
 #include "chess/hash.h"
 #include "system/machine.h"
-#include "system/parallel.h"
-#include "system/status_macros.h"
 #include "training/examples.h"
 
 namespace salvo {

@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "lczero/gzip_file.h"
 #include "lczero/network_writer.h"
 #include "system/files.h"
-#include "system/status_macros.h"
 
 // A checkpoint is a gzip file, for the sake of its checksum. It holds a line of JSON, and then four
 // network files in float32 whose sizes that line gives.

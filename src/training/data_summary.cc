@@ -1,7 +1,7 @@
 #include "training/data_summary.h"
 
 #include "absl/strings/str_cat.h"
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 #include "training/examples.h"
 #include "training/game_reader.h"
 

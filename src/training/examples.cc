@@ -4,12 +4,12 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "chess/fen.h"
 #include "chess/movegen.h"
 #include "neural/network.h"
 #include "neural/policy_index.h"
 #include "neural/record_planes.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

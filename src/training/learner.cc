@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "absl/strings/str_format.h"
+#include "base/parallel.h"
+#include "base/status_macros.h"
 #include "system/machine.h"
-#include "system/parallel.h"
-#include "system/status_macros.h"
 #include "training/orthogonalisation.h"
 
 namespace salvo {

@@ -6,12 +6,11 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "base/status_macros.h"
+#include "base/stopwatch.h"
 #include "chess/hash.h"
 #include "lczero/network_writer.h"
 #include "system/files.h"
-#include "system/status_macros.h"
-#include "system/stopwatch.h"
-#include "system/terminal.h"
 #include "training/checkpoint.h"
 #include "training/examples.h"
 #include "training/new_network.h"
@@ -137,7 +136,7 @@ class Trainer {
                                       : std::clamp<int64_t>(options_.steps / 10, 1, 1000);
     for (stretch_ = {};;) {
       RETURN_IF_ERROR(Step());
-      const bool interrupted = cluster_.Any(Interrupted());
+      const bool interrupted = cluster_.Any(listener_.stop.stop_requested());
       const bool saves =
           interrupted || state_.step == options_.steps || state_.step % between_saves == 0;
       Measurement measurement = Measure();

@@ -37,6 +37,7 @@ struct TrainingListener {
   Notifier notify;
   // After every step, with the means since the last entry of the history.
   std::function<void(const Measurement&)> on_step;
+  std::stop_token stop = {};
 };
 
 // Makes the subfolder `marker`, which shows that the run has begun. Refuses to begin where it would

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "system/status_macros.h"
-#include "system/stopwatch.h"
+#include "base/status_macros.h"
+#include "base/stopwatch.h"
 #include "training/examples.h"
 #include "training/new_network.h"
 

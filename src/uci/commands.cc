@@ -9,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "base/status_macros.h"
 #include "chess/fen.h"
 #include "chess/notation.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

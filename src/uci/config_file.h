@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "uci/option_set.h"
+#include "options/option_set.h"
 
 namespace salvo {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "options/option_set.h"
 #include "search/engine.h"
-#include "uci/option_set.h"
 
 namespace salvo {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "uci/option_set.h"
+#include "options/option_set.h"
 
 namespace salvo {
 

@@ -5,8 +5,6 @@ sources = files(
   'engine_options.cc',
   'ignored_options.cc',
   'info_lines.cc',
-  'option_help.cc',
-  'option_set.cc',
   'search_options.cc',
   'session.cc',
 )

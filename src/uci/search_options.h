@@ -1,7 +1,7 @@
 #pragma once
 
+#include "options/option_set.h"
 #include "search/search_options.h"
-#include "uci/option_set.h"
 
 namespace salvo {
 

@@ -3,11 +3,11 @@
 #include <istream>
 #include <optional>
 
+#include "options/option_set.h"
 #include "search/engine.h"
 #include "uci/channel.h"
 #include "uci/config_file.h"
 #include "uci/info_lines.h"
-#include "uci/option_set.h"
 
 namespace salvo {
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-SALVO = str(Path(os.environ.get("SALVO", ROOT / "build/salvo")).resolve())
+SALVO = str(Path(os.environ.get("SALVO", ROOT / "build-test/salvo")).resolve())
 PATIENCE = 120  # Seconds. Only a hang takes this long.
 
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/bfloat16.h"
 #include "cuda_host/runtime.h"
-#include "system/bfloat16.h"
 
 namespace cuda_host {
 

@@ -7,7 +7,7 @@
 #include "backends/cpu/program.h"
 #include "backends/cpu/scheduler.h"
 #include "backends/host_batch.h"
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo {
 namespace {

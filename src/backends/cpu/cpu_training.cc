@@ -7,9 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/training_kernels.h"
-#include "system/bfloat16.h"
+#include "base/bfloat16.h"
+#include "base/status_macros.h"
 #include "system/pages.h"
-#include "system/status_macros.h"
 
 namespace salvo {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/status_macros.h"
+#include "base/stopwatch.h"
 #include "neural/buffer_plan.h"
-#include "system/status_macros.h"
-#include "system/stopwatch.h"
 
 namespace salvo::cpu {
 namespace {

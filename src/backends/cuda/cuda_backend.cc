@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "backends/cuda/device_batch.h"
+#include "base/status_macros.h"
 #include "neural/batch_timing.h"
-#include "system/status_macros.h"
 
 namespace salvo::cuda {
 namespace {

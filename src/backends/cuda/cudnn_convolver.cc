@@ -4,7 +4,7 @@
 
 #include "backends/cuda/convolver.h"
 #include "backends/cuda/cudnn_layer.h"
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo::cuda {
 namespace {

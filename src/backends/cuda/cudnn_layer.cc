@@ -1,6 +1,6 @@
 #include "backends/cuda/cudnn_layer.h"
 
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo::cuda {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "base/status_macros.h"
 #include "neural/buffer_plan.h"
-#include "system/status_macros.h"
 
 namespace salvo::cuda {
 namespace {

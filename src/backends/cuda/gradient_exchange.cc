@@ -1,7 +1,7 @@
 #include "backends/cuda/gradient_exchange.h"
 
 #include "backends/cuda/training_kernels.h"
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo::cuda {
 

@@ -1,8 +1,8 @@
 #include "backends/cuda/libraries.h"
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
 #include "system/shared_library.h"
-#include "system/status_macros.h"
 
 namespace salvo::cuda {
 

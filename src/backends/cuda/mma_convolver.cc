@@ -6,7 +6,7 @@
 #include "backends/cuda/convolver.h"
 #include "backends/cuda/mma_convolution.h"
 #include "backends/winograd.h"
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo::cuda {
 namespace {

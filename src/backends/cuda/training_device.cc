@@ -6,7 +6,7 @@
 #include "backends/cuda/matrix_multiplier.h"
 #include "backends/cuda/training_convolver.h"
 #include "backends/cuda/training_kernels.h"
-#include "system/status_macros.h"
+#include "base/status_macros.h"
 
 namespace salvo::cuda {
 namespace {

@@ -1,4 +1,4 @@
-#include "uci/option_set.h"
+#include "options/option_set.h"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "system/status_macros.h"
-#include "system/suggestion.h"
+#include "base/status_macros.h"
+#include "base/suggestion.h"
 
 namespace salvo {
 namespace {

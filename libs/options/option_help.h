@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "uci/option_set.h"
+#include "options/option_set.h"
 
 // Both give the values now in force as the defaults.
 namespace salvo {

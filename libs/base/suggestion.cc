@@ -1,7 +1,8 @@
-#include "system/suggestion.h"
+#include "base/suggestion.h"
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 

@@ -1,4 +1,4 @@
-#include "uci/option_help.h"
+#include "options/option_help.h"
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"

@@ -1,0 +1,1 @@
+sources = files('option_help.cc', 'option_set.cc')
