@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "search/score.h"
+#include "search/result/score.h"
 
 namespace salvo {
 namespace {

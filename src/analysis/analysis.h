@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "analysis/analysed_game.h"
-#include "search/search_pool.h"
+#include "search/pool/search_pool.h"
 
 namespace salvo {
 

@@ -7,7 +7,7 @@
 #include "analysis/viewer.h"
 #include "chess/notation.h"
 #include "html/page.h"
-#include "search/score.h"
+#include "search/result/score.h"
 
 namespace salvo {
 namespace {

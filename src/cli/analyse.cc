@@ -8,9 +8,9 @@
 #include "cli/game_files.h"
 #include "cli/progress_line.h"
 #include "cli/subcommands.h"
+#include "search/options/engine_options.h"
 #include "system/files.h"
 #include "system/terminal.h"
-#include "uci/engine_options.h"
 
 namespace salvo {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/stopwatch.h"
 #include "chess/fen.h"
 #include "cli/subcommands.h"
+#include "search/options/engine_options.h"
 #include "uci/commands.h"
-#include "uci/engine_options.h"
 
 namespace salvo {
 namespace {

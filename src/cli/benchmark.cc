@@ -9,8 +9,8 @@
 #include "cli/subcommands.h"
 #include "cli/suite.h"
 #include "neural/sample_positions.h"
+#include "search/options/engine_options.h"
 #include "uci/commands.h"
-#include "uci/engine_options.h"
 #include "uci/info_lines.h"
 
 namespace salvo {

@@ -9,10 +9,10 @@
 #include "cli/game_files.h"
 #include "cli/progress_line.h"
 #include "cli/subcommands.h"
+#include "search/options/engine_options.h"
 #include "selfplay/conversion.h"
 #include "system/terminal.h"
 #include "training/data_summary.h"
-#include "uci/engine_options.h"
 
 namespace salvo {
 namespace {

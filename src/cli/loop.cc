@@ -8,8 +8,8 @@
 #include "cli/selfplay_flags.h"
 #include "cli/subcommands.h"
 #include "cli/training_flags.h"
+#include "search/options/engine_options.h"
 #include "system/terminal.h"
-#include "uci/engine_options.h"
 
 namespace salvo {
 

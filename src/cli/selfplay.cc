@@ -10,11 +10,11 @@
 #include "cli/ranks.h"
 #include "cli/selfplay_flags.h"
 #include "cli/subcommands.h"
+#include "search/options/engine_options.h"
 #include "selfplay/tournament.h"
 #include "system/files.h"
 #include "system/lc0_folders.h"
 #include "system/terminal.h"
-#include "uci/engine_options.h"
 #include "uci/info_lines.h"
 
 namespace salvo {

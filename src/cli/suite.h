@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "chess/position.h"
-#include "search/node.h"
+#include "search/graph/node.h"
 
 namespace salvo {
 

@@ -7,8 +7,8 @@
 #include "cli/reference_benchmark.h"
 #include "cli/subcommands.h"
 #include "cli/training_flags.h"
+#include "search/options/engine_options.h"
 #include "system/terminal.h"
-#include "uci/engine_options.h"
 
 namespace salvo {
 namespace {

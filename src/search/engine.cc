@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/status_macros.h"
-#include "search/root_tablebases.h"
+#include "search/rules/root_tablebases.h"
 #include "system/machine.h"
 
 namespace salvo {

@@ -5,20 +5,10 @@
 
 #include "neural/backend_loader.h"
 #include "neural/evaluator.h"
-#include "search/supervisor.h"
+#include "search/control/supervisor.h"
+#include "search/options/engine_options.h"
 
 namespace salvo {
-
-struct EngineOptions {
-  BackendRequest backend;
-  EvaluatorOptions evaluator;
-  SearchOptions search;
-  std::string syzygy_path;
-  int cache_entries = 2'000'000;
-  int ram_limit_mb = 0;    // For the graph and the cache together; 0 for half the memory.
-  int64_t node_limit = 0;  // For every search; 0 for none.
-  bool one_ply = false;    // Every search gives each move one visit.
-};
 
 // The bytes that such a limit leaves for them.
 size_t MemoryBudget(int ram_limit_mb);

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/status_macros.h"
-#include "search/chance.h"
-#include "search/root_tablebases.h"
+#include "search/result/temperature.h"
+#include "search/rules/root_tablebases.h"
 
 namespace salvo {
 namespace {
@@ -226,7 +226,7 @@ bool Search::RootIsSettled() {
     if (proof.wins() && !limits_.infinite && enough) return true;
   }
   if (all_proven || limits_.infinite || options_.minimum_kld_gain == 0) return all_proven;
-  return drift_.Look(edges, options_.kld_gain_interval).value_or(INFINITY) <
+  return kld_gain_.Look(edges, options_.kld_gain_interval).value_or(INFINITY) <
          options_.minimum_kld_gain;
 }
 

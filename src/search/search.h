@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "neural/evaluator.h"
+#include "search/control/kld_gain.h"
+#include "search/gather/minibatch.h"
+#include "search/graph/node_store.h"
 #include "search/limits.h"
-#include "search/minibatch.h"
-#include "search/node_store.h"
-#include "search/root.h"
-#include "search/visit_drift.h"
+#include "search/rules/root.h"
 
 namespace salvo {
 
@@ -78,7 +78,7 @@ class Search {
   Evaluator& evaluator_;
   std::mt19937& random_;
   Root root_;
-  VisitDrift drift_;  // Guarded by the root's lock.
+  KldGain kld_gain_;  // Guarded by the root's lock.
   std::span<Evaluator::Request> requests_;
   std::deque<Minibatch> minibatches_;
   int64_t kept_nodes_ = 0;

@@ -8,7 +8,7 @@
 #include "base/status_macros.h"
 #include "chess/hash.h"
 #include "chess/movegen.h"
-#include "search/search_pool.h"
+#include "search/pool/search_pool.h"
 #include "selfplay/game_recorder.h"
 #include "system/files.h"
 

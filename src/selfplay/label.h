@@ -6,7 +6,7 @@
 
 #include "chess/types.h"
 #include "lczero/training_record.h"
-#include "search/report.h"
+#include "search/result/report.h"
 
 namespace salvo {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <random>
 
-#include "search/search_pool.h"
+#include "search/pool/search_pool.h"
 #include "selfplay/game_recorder.h"
 #include "selfplay/selfplay_options.h"
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "search/report.h"
-#include "search/score.h"
+#include "search/result/report.h"
+#include "search/result/score.h"
 
 namespace salvo {
 

@@ -10,8 +10,8 @@
 #include "chess/notation.h"
 #include "chess/perft.h"
 #include "chess/text_lines.h"
+#include "search/options/engine_options.h"
 #include "uci/commands.h"
-#include "uci/engine_options.h"
 
 namespace salvo {
 namespace {

@@ -1,4 +1,4 @@
-#include "search/score.h"
+#include "search/result/score.h"
 
 #include <gmock/gmock.h>
 

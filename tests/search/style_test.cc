@@ -2,8 +2,8 @@
 
 #include "chess/fen.h"
 #include "chess/notation.h"
-#include "search/chance.h"
-#include "search/contempt.h"
+#include "search/result/temperature.h"
+#include "search/rules/contempt.h"
 #include "support/games.h"
 #include "support/search_rig.h"
 

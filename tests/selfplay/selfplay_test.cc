@@ -4,7 +4,7 @@
 
 #include "backends/registry.h"
 #include "chess/notation.h"
-#include "search/shared_batch.h"
+#include "search/pool/shared_batch.h"
 #include "selfplay/openings.h"
 #include "selfplay/tournament.h"
 #include "support/games.h"

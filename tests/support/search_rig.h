@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "backends/registry.h"
-#include "search/report.h"
+#include "search/control/workers.h"
+#include "search/result/report.h"
 #include "search/search.h"
-#include "search/workers.h"
 
 namespace salvo {
 

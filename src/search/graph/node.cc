@@ -1,0 +1,87 @@
+#include "search/graph/node.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+namespace salvo {
+
+void Node::FillWindow(std::span<const chess::Move> moves, const Evaluation& evaluation,
+                      std::span<const Edge> opened) {
+  // A rank is a move's prior, then its index: the smaller the likelier. Each round finds the
+  // smallest above the last, in vectors and without branches, which would be mispredicted.
+  using Ranks = int16_t __attribute__((vector_size(16)));
+  constexpr int16_t kNoMove = INT16_MAX;
+  constexpr size_t kWidth = sizeof(Ranks) / sizeof(int16_t);
+  const auto smaller = [](Ranks a, Ranks b) { return a < b ? a : b; };
+  std::array<Ranks, (kMaxMoves + 1) / kWidth> ranks;
+  const size_t vectors = (moves.size() + kWidth - 1) / kWidth;
+  Ranks indices{0, 1, 2, 3, 4, 5, 6, 7};
+  for (size_t i = 0; i < vectors; ++i, indices += kWidth) {
+    uint8_t __attribute__((vector_size(kWidth))) priors{};
+    // The last vector would overrun the array by a byte.
+    std::memcpy(&priors, &evaluation.priors[i * kWidth],
+                i + 1 < ranks.size() ? kWidth : kWidth - 1);
+    const Ranks keyed = (__builtin_convertvector(priors, Ranks) - 128) * 256 + indices;
+    ranks[i] = indices < static_cast<int16_t>(moves.size()) ? keyed : kNoMove + Ranks{};
+  }
+  for (const Edge& edge : opened) {
+    const size_t index = std::ranges::find(moves, edge.move) - moves.begin();
+    if (index < moves.size()) ranks[index / kWidth][index % kWidth] = kNoMove;
+  }
+  Ranks least = kNoMove + Ranks{};
+  for (int slot = 0; slot < kWindow; ++slot) {
+    const Ranks taken = std::exchange(least, kNoMove + Ranks{});
+    for (size_t i = 0; i < vectors; ++i) {
+      ranks[i] = ranks[i] == taken ? kNoMove + Ranks{} : ranks[i];
+      least = smaller(least, ranks[i]);
+    }
+    least = smaller(least, __builtin_shufflevector(least, least, 4, 5, 6, 7, 0, 1, 2, 3));
+    least = smaller(least, __builtin_shufflevector(least, least, 2, 3, 0, 1, 6, 7, 4, 5));
+    least = smaller(least, __builtin_shufflevector(least, least, 1, 0, 3, 2, 5, 4, 7, 6));
+    if (least[0] == kNoMove) break;
+    window_moves[slot] = moves[least[0] & 0xff];
+    window_priors[slot] = evaluation.priors[least[0] & 0xff];
+  }
+  window_next = 0;
+}
+
+Summary Summarize(const Node& node, std::span<const Edge> edges) {
+  if (edges.empty()) return {node.network_value, {}, 1};
+  Value::Mean mean;
+  mean.Add(1, node.network_value);
+  Proof best;
+  int proven = 0;
+  for (const Edge& edge : edges) {
+    mean.Add(edge.visits, edge.value);
+    if (edge.proof.known() && (proven++ == 0 || edge.proof.merit() > best.merit())) {
+      best = edge.proof;
+    }
+  }
+  const uint64_t visits = mean.weight();
+  if (best.wins() || proven == node.move_count) return {best.value(), best, visits};
+  return {mean.value(), {}, visits};
+}
+
+void RecordVisits(std::span<Edge> edges, int index, int visits, const Summary& child) {
+  Edge& edge = edges[index];
+  edge.visits += visits;
+  if (edge.visits >= 1U << 31) {
+    for (Edge& sibling : edges) sibling.visits -= sibling.visits / 2;
+  }
+  if (edge.proof.known()) return;
+  edge.proof = child.proof.OnePlyEarlier();
+  const Value latest = child.value.OnePlyEarlier();
+  const uint64_t evidence = std::max<uint64_t>(visits, child.visits);
+  if (evidence >= edge.visits || edge.proof.known()) {
+    edge.value = latest;
+    return;
+  }
+  // The edge knows of visits that the child does not: they ended in a repetition, or the child has
+  // been recycled since.
+  const float weight = static_cast<float>(evidence) / static_cast<float>(edge.visits);
+  const auto blend = [weight](float old, float fresh) { return old + weight * (fresh - old); };
+  edge.value = Value(blend(edge.value.q(), latest.q()), blend(edge.value.d(), latest.d()),
+                     blend(edge.value.m(), latest.m()));
+}
+
+}  // namespace salvo

@@ -1,0 +1,155 @@
+#include "search/result/report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "neural/policy_index.h"
+#include "search/gather/puct.h"
+#include "search/result/temperature.h"
+
+namespace salvo {
+namespace {
+
+// The greater, the better the move is to play.
+auto Standing(const Edge& edge, float prior) {
+  return std::tuple(edge.proof.merit(), edge.visits, edge.value.q(), prior);
+}
+
+// The edge to play in the position at the end of `line`, which `edge` led to.
+std::optional<Edge> BestReply(const Search& search, const chess::Game& line, const Edge& edge) {
+  if (search.root().EndsInRepetition(line) || line.ending() != chess::Ending::kNone) return {};
+  const LockedNode node = search.store().LockIfKey(edge.child, search.root().KeyOf(line));
+  if (!node || node->edge_count == 0) return {};
+  const Edge best = std::ranges::max(search.store().EdgesOf(*node), {}, [](const Edge& reply) {
+    return Standing(reply, Probability(reply.prior));
+  });
+  if (best.visits == 0) return {};
+  return best;
+}
+
+std::vector<chess::Move> BestLine(const Search& search, const Edge& first) {
+  chess::Game game = search.root().game;
+  std::vector<chess::Move> line;
+  for (std::optional<Edge> edge = first; edge; edge = BestReply(search, game, *edge)) {
+    line.push_back(edge->move);
+    game.Play(edge->move);
+  }
+  return line;
+}
+
+std::optional<float> NetworkQ(const Search& search, chess::Game& game, const Edge& edge) {
+  if (edge.proof.known() && edge.child == kNoNode) return edge.value.q();
+  game.Play(edge.move);
+  const LockedNode node = search.store().LockIfKey(edge.child, search.root().KeyOf(game));
+  game.Undo();
+  if (!node || !node->evaluated()) return {};
+  return node->network_value.OnePlyEarlier().q();
+}
+
+// The tables speak for a move unless the search has found its mate.
+MoveReport ReportOf(Edge edge, const RootMove& move) {
+  const Proof by_table = move.by_table;
+  if (by_table.known() && !edge.proof.decisive()) {
+    edge.proof = by_table.decisive() ? by_table : edge.proof;
+    edge.value = Value(by_table.value().q(), by_table.value().d(), edge.value.m());
+  }
+  MoveReport report;
+  report.edge = edge;
+  report.requested = move.requested;
+  report.allowed = move.allowed;
+  report.has_value = edge.visits > 0 || by_table.known();
+  report.prior = move.prior;
+  report.network_prior = move.network_prior;
+  return report;
+}
+
+ptrdiff_t DrawnMove(std::span<const MoveReport> moves, const TemperatureOptions& options,
+                    float temperature, std::mt19937& random) {
+  std::vector<MoveToDraw> choices;
+  for (const MoveReport& move : moves) {
+    if (move.edge.proof.loses()) break;
+    choices.push_back({static_cast<float>(move.edge.visits),
+                       move.has_value ? move.edge.value.q() : -1, move.prior});
+  }
+  return DrawMove(choices, options, temperature, random);
+}
+
+// Visits lag behind values, so a move with fewer may be known to be better. Of those with a tenth
+// of the most, this finds the highest lower bound.
+ptrdiff_t SurestMove(std::span<const MoveReport> by_standing) {
+  constexpr float kDoubt = 0.7f;
+  const Edge& leader = by_standing[0].edge;
+  const auto end = std::ranges::find_if(by_standing, [&](const MoveReport& move) {
+    return move.edge.proof.decisive() || move.edge.visits <= leader.visits / 10;
+  });
+  const auto bound = [](const MoveReport& move) {
+    return move.utility - kDoubt / std::sqrt(static_cast<float>(move.edge.visits));
+  };
+  return std::ranges::max_element(by_standing.begin(), end, {}, bound) - by_standing.begin();
+}
+
+void PutChoiceFirst(Report& report, const Search& search, std::mt19937* random) {
+  std::vector<MoveReport>& moves = report.moves;
+  std::ranges::stable_sort(moves, std::greater(), [](const MoveReport& move) {
+    return std::tuple(move.requested, move.allowed, Standing(move.edge, move.prior));
+  });
+  report.best = moves[0].edge.move;
+  // A proof ends the visits to its move, so they say nothing of it.
+  if (moves[0].edge.proof.decisive()) return;
+  const SearchOptions& options = search.options();
+  const float temperature =
+      TemperatureAt(options.temperature, search.root().game.position().fullmove_number());
+  const std::span allowed(moves.begin(), std::ranges::find(moves, false, &MoveReport::allowed));
+  auto choice = allowed.begin();
+  if (random && temperature > 0) {
+    choice += DrawnMove(allowed, options.temperature, temperature, *random);
+  } else if (options.plays_surest_move) {
+    choice += SurestMove(allowed);
+  }
+  std::rotate(allowed.begin(), choice, choice + 1);
+}
+
+}  // namespace
+
+Report MakeReport(const Search& search, int lines, std::mt19937* random) {
+  const Root& root = search.root();
+  Report report;
+  report.progress = search.progress();
+  report.network = search.traits().network;
+  float visited = 0;
+  {
+    const LockedNode node = search.store().Lock(root.id);
+    const std::span<const Edge> edges = search.store().EdgesOf(*node);
+    report.root = Summarize(*node, edges);
+    report.root_network_value = root.network_value;
+    for (size_t i = 0; i < edges.size(); ++i) {
+      report.moves.push_back(ReportOf(edges[i], root.moves[i]));
+      if (edges[i].visits > 0) visited += root.moves[i].prior;
+    }
+  }
+  const SelectionParams params = SelectionParams::At(0, root, search.options());
+  report.draw_score = params.draw_score;
+  const Puct puct(params, report.root, visited);
+  for (MoveReport& move : report.moves) move.utility = puct.Utility(move.edge);
+  PutChoiceFirst(report, search, random);
+  if (lines == 0) return report;
+
+  const Orientation orientation = OrientationOf(root.game.position(), report.network.input);
+  const chess::Color side = root.game.position().side_to_move();
+  chess::Game game = root.game;
+  for (MoveReport& move : report.moves) {
+    uint16_t index = 0;
+    PolicyIndices({&move.edge.move, 1}, orientation, &index);
+    move.policy_index = index;
+    move.exploration =
+        puct.Weight(move.prior) / static_cast<float>(1 + move.edge.visits + move.edge.in_flight);
+    move.network_q = NetworkQ(search, game, move.edge);
+    move.edge.value = root.contempt.Shown(move.edge.value, side);
+    if (move.requested && lines-- > 0) move.line = BestLine(search, move.edge);
+  }
+  report.root.value = root.contempt.Shown(report.root.value, side);
+  return report;
+}
+
+}  // namespace salvo

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <random>
+#include <span>
+
+#include "search/options/search_options.h"
+#include "search/rules/root.h"
+
+// The two ways in which a search can vary its play.
+namespace salvo {
+
+// Mixes Dirichlet noise into the priors.
+void AddNoise(std::span<RootMove> moves, float epsilon, float alpha, std::mt19937& random);
+
+float TemperatureAt(const TemperatureOptions& options, int fullmove_number);
+
+struct MoveToDraw {
+  float visits;
+  float q;
+  float prior;
+};
+
+// The index of one of the moves, which come best first: in proportion to visits ^ (1 /
+// temperature), or to the priors if none has a visit.
+int DrawMove(std::span<const MoveToDraw> moves, const TemperatureOptions& options,
+             float temperature, std::mt19937& random);
+
+}  // namespace salvo
