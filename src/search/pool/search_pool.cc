@@ -24,11 +24,12 @@ class SearchPool::Worker {
 
   absl::Status Run(const std::atomic<bool>& failed) {
     for (bool busy = true; busy && !failed;) {
-      if (pool_.stop_.stop_requested()) return absl::CancelledError("interrupted");
+      if (pool_.stop_.stop_requested()) return Stop();
       for (Slot& slot : slots_) RETURN_IF_ERROR(Ask(slot));
       busy = false;
       for (Slot& slot : slots_) {
         if (slot.job) RETURN_IF_ERROR(Collect(slot));
+        if (slot.job) slot.job->OnProgress(*slot.search);
         busy = busy || slot.job;
       }
     }
@@ -44,6 +45,13 @@ class SearchPool::Worker {
     std::optional<Search> search;
     bool started = false;
   };
+
+  absl::Status Stop() {
+    for (Slot& slot : slots_) {
+      if (slot.job) slot.job->OnStop(*slot.search);
+    }
+    return absl::CancelledError("interrupted");
+  }
 
   // Leaves the slot with something to collect, or without a job.
   absl::Status Ask(Slot& slot) {
@@ -124,11 +132,13 @@ absl::StatusOr<int> SearchPool::AddPlayer(const EngineOptions& options) {
   return static_cast<int>(players_.size()) - 1;
 }
 
-absl::Status SearchPool::Run(int parallelism, int64_t nodes, const JobSource& source) {
+absl::Status SearchPool::Run(int parallelism, int64_t nodes, const JobSource& source,
+                             int most_jobs) {
   const EngineOptions& options = players_[0].options;
   int threads = options.backend.threads > 0 ? options.backend.threads : traits(0).threads;
   if (parallelism == 0)
     parallelism = threads * std::min(traits(0).best_batch, 256) * static_cast<int>(players_.size());
+  parallelism = std::min(parallelism, most_jobs);
   threads = std::min(threads, parallelism);
   // A root has an edge for each of its moves.
   constexpr size_t kSmallestGraph = 1 << 19;

@@ -30,6 +30,10 @@ class SearchJob {
 
   // Takes the report of the last order, or null at first. Nothing ends the job.
   virtual Next Continue(const Report* report) = 0;
+  // Called after each minibatch of the running search.
+  virtual void OnProgress(const Search& /*search*/) {}
+  // Called instead of Continue if the pool is stopped, with the search as far as it has come.
+  virtual void OnStop(const Search& /*search*/) {}
 };
 
 // Runs many searches on a few threads, so that their leaves fill batches together.
@@ -48,8 +52,10 @@ class SearchPool {
   const chess::Tablebases* tablebases() const { return tablebases_.get(); }
 
   // Keeps that many jobs going, or with 0 enough to fill the batches. No search should need more
-  // than `nodes`. A stop drops the unfinished jobs, and gives Cancelled.
-  absl::Status Run(int parallelism, int64_t nodes, const JobSource& source);
+  // than `nodes`. If there are known to be few jobs, `most_jobs` gives them all of the memory and
+  // of the batches. A stop drops the unfinished jobs, and gives Cancelled.
+  absl::Status Run(int parallelism, int64_t nodes, const JobSource& source,
+                   int most_jobs = INT32_MAX);
 
  private:
   class Worker;
