@@ -60,7 +60,7 @@ class AnalyseCommand {
         return absl::InvalidArgumentError("'" + output +
                                           "' is named twice, and would be overwritten");
       }
-      RETURN_IF_ERROR(CheckWritable(output));
+      RETURN_IF_ERROR(OutputFile().Open(output));
       taken.push_back(output);
     }
     return absl::OkStatus();

@@ -1,4 +1,4 @@
-#include <algorithm>
+// The program: finds the command that the first argument names, and runs it.
 #include <iostream>
 #include <vector>
 
@@ -6,6 +6,7 @@
 #include "base/status_macros.h"
 #include "base/suggestion.h"
 #include "cli/subcommands.h"
+#include "system/terminal.h"
 
 namespace salvo {
 namespace {
@@ -104,8 +105,12 @@ absl::Status Run(std::vector<std::string> arguments) {
 }  // namespace salvo
 
 int main(int argc, char** argv) {
-  const absl::Status status = salvo::Run({argv + 1, argv + argc});
-  if (status.ok()) return 0;
+  constexpr int kEndedByCtrlC = 130;  // 128 + SIGINT, as shells report it.
+  absl::Status status;
+  const bool printed = salvo::RunWithCheckedOutput([&] {
+    status = salvo::Run({argv + 1, argv + argc});
+  });
+  if (status.ok()) return printed ? 0 : 1;
   salvo::PrintNotice("salvo: " + std::string(status.message()));
-  return absl::IsCancelled(status) ? 130 : 1;
+  return printed && absl::IsCancelled(status) ? kEndedByCtrlC : 1;
 }

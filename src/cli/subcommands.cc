@@ -5,8 +5,12 @@
 
 #include "absl/strings/ascii.h"
 #include "options/option_help.h"
+#include "system/files.h"
 
 namespace salvo {
+
+// The flags that name a file to read, in whichever command has them.
+constexpr std::string_view kInputFlags[] = {"weights", "config", "suite", "openings-pgn"};
 
 std::optional<absl::Status> Invocation::Parse(const OptionSet& options,
                                               std::vector<std::string>* operands) const {
@@ -18,6 +22,11 @@ std::optional<absl::Status> Invocation::Parse(const OptionSet& options,
   }
   if (absl::Status status = options.ParseFlags(flags, operands); !status.ok()) return status;
   std::ranges::for_each(options.TakeNotices(), PrintNotice);
+  std::vector<std::string> inputs = operands ? *operands : std::vector<std::string>();
+  for (const Option& option : options.all()) {
+    if (std::ranges::count(kInputFlags, option.names.flag) > 0) inputs.push_back(option.get());
+  }
+  if (absl::Status status = CheckOutputs({}, inputs); !status.ok()) return status;
   return std::nullopt;
 }
 

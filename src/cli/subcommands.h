@@ -1,3 +1,4 @@
+// The commands of the program, and what they share.
 #pragma once
 
 #include <optional>
@@ -12,7 +13,8 @@ namespace salvo {
 // The command line of one subcommand.
 struct Invocation {
   // Sets the options from the flags. Returns what the subcommand should return instead of running,
-  // if there was an error or the help has been printed.
+  // if the help has been printed or there was an error. It is one if the standard output or error
+  // is redirected to an input.
   std::optional<absl::Status> Parse(const OptionSet& options,
                                     std::vector<std::string>* operands = nullptr) const;
   Invocation With(std::vector<std::string> other_flags) const {
@@ -21,7 +23,8 @@ struct Invocation {
 
   std::string usage;
   std::vector<std::string> flags;
-  // If set, the options are printed as a table instead, but for these rows.
+  // If set, the options are printed as a table of the manual instead. The rows in the set have been
+  // printed before, and are left out.
   std::set<std::string>* documented = nullptr;
 };
 

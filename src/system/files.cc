@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <fstream>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "base/assert.h"
 #include "base/status_macros.h"
 
 namespace salvo {
@@ -24,53 +27,140 @@ fs::path DraftOf(const fs::path& path) {
   return path.parent_path() / absl::StrCat(".", path.filename().string(), ".part");
 }
 
-// Returns an errno, or 0.
-int WriteAndSync(const fs::path& path, std::string_view bytes) {
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file < 0) return errno;
-  int error = 0;
-  while (!bytes.empty() && error == 0) {
-    const ssize_t written = write(file, bytes.data(), bytes.size());
-    if (written >= 0) bytes.remove_prefix(written);
-    if (written < 0 && errno != EINTR) error = errno;
+// Where a path leads, whether or not there is a file yet.
+struct Place {
+  // `standard_stream` is the descriptor that "-" stands for.
+  Place(const fs::path& name, int standard_stream) {
+    constexpr int kMaxLinks = 40;  // As many as Linux follows.
+    std::error_code ignored;
+    path = fs::absolute(name, ignored);
+    if (name == "-") descriptor = standard_stream;
+    for (int links = 0; descriptor < 0 && links < kMaxLinks; ++links) {
+      if (fs::equivalent(path.parent_path(), "/dev/fd", ignored) &&
+          absl::SimpleAtoi(path.filename().string(), &descriptor)) {
+        break;
+      }
+      if (!fs::is_symlink(path, ignored)) break;
+      path = path.parent_path() / fs::read_symlink(path, ignored);
+    }
+    exists = (descriptor >= 0 ? fstat(descriptor, &file) : stat(path.c_str(), &file)) == 0;
+    if (const fs::path plain = fs::weakly_canonical(path, ignored); !plain.empty()) path = plain;
   }
-  // Pipes and terminals have nothing to synchronise.
-  if (error == 0 && fsync(file) != 0 && errno != EINVAL) error = errno;
-  if (close(file) != 0 && error == 0) error = errno;
-  return error;
-}
 
-// Such as /dev/stdout, which a rename would replace.
-bool IsStream(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored);
-}
+  // Terminals, sockets and /dev/null may be shared, as nothing in them can be overwritten.
+  bool IsSameFile(const Place& other) const {
+    if (!exists || !other.exists) return path == other.path;
+    return file.st_dev == other.file.st_dev && file.st_ino == other.file.st_ino &&
+           !S_ISCHR(file.st_mode) && !S_ISSOCK(file.st_mode);
+  }
+  bool IsWithin(const Place& folder) const {
+    const fs::path relative = path.lexically_relative(folder.path);
+    return S_ISDIR(folder.file.st_mode) && !relative.empty() && *relative.begin() != "..";
+  }
+
+  fs::path path;
+  int descriptor = -1;  // If the path names a stream that is open already, as /dev/stdout does.
+  bool exists = false;
+  struct stat file {};
+};
 
 }  // namespace
 
-absl::Status WriteFile(const fs::path& path, std::string_view bytes) {
-  if (IsStream(path)) {
-    const int error = WriteAndSync(path, bytes);
-    return error == 0 ? absl::OkStatus() : CannotWrite(path, error);
+absl::Status CheckOutputs(const std::vector<std::string>& outputs,
+                          const std::vector<std::string>& inputs, const FileFilter& is_read) {
+  constexpr ptrdiff_t kStandardStreams = 2;
+  std::vector<std::pair<std::string, Place>> written{{"the standard output", {"-", STDOUT_FILENO}},
+                                                     {"the standard error", {"-", STDERR_FILENO}}};
+  for (const std::string& output : outputs) {
+    if (output.empty()) continue;
+    const Place place(output, STDOUT_FILENO);
+    // What is sent to /dev/stdout joins the standard streams, and does not replace them.
+    const auto rivals = written.begin() + (place.descriptor >= 0 ? kStandardStreams : 0);
+    for (const auto& [name, other] : std::ranges::subrange(rivals, written.end())) {
+      if (!place.IsSameFile(other)) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat("'", output, "' is named twice: it is also written as ", name));
+    }
+    written.emplace_back("'" + output + "'", place);
+    if (place.descriptor >= 0) continue;
+    written.emplace_back("the draft of '" + output + "'", Place(DraftOf(place.path), -1));
   }
-  std::error_code unresolved;
-  fs::path target = fs::canonical(path, unresolved);  // A link is written through.
-  if (unresolved) target = path;
-  const fs::path draft = DraftOf(target);
-  int error = WriteAndSync(draft, bytes);
-  if (error == 0 && rename(draft.c_str(), target.c_str()) != 0) error = errno;
-  if (error == 0) return absl::OkStatus();
-  unlink(draft.c_str());
-  return CannotWrite(path, error);
+  for (const std::string& input : inputs) {
+    if (input.empty()) continue;
+    const Place source(input, STDIN_FILENO);
+    for (const auto& [name, place] : written) {
+      if (place.IsSameFile(source)) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("'", input, "' is named twice: it is read, and also written as ", name));
+      }
+      if (is_read && place.IsWithin(source) && is_read(place.path)) {
+        return absl::InvalidArgumentError(
+            absl::StrCat(name, " would be among the files that are read from '", input, "'"));
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
-absl::Status CheckWritable(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return CannotWrite(path, EISDIR);
-  if (IsStream(path)) return absl::OkStatus();
-  const int error = WriteAndSync(DraftOf(path), "");
-  unlink(DraftOf(path).c_str());
-  return error == 0 ? absl::OkStatus() : CannotWrite(path, error);
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+absl::Status OutputFile::Open(const fs::path& path) {
+  SALVO_ASSERT(descriptor_ < 0);
+  const Place place(path, STDOUT_FILENO);
+  name_ = path;
+  target_ = place.path;
+  // Opening /dev/stdout anew would lose the stream's position, and so overwrite what it holds.
+  if (place.descriptor >= 0 || (place.exists && !S_ISREG(place.file.st_mode))) {
+    descriptor_ = place.descriptor >= 0 ? fcntl(place.descriptor, F_DUPFD_CLOEXEC, 0)
+                                        : open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    return Check(descriptor_ >= 0);
+  }
+  // The file that is to be replaced may be private, so its draft is too.
+  const fs::path draft = DraftOf(target_);
+  descriptor_ =
+      open(draft.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, place.exists ? 0600 : 0666);
+  RETURN_IF_ERROR(Check(descriptor_ >= 0));
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    return status_ = absl::UnavailableError("another salvo is writing '" + path.string() + "'");
+  }
+  draft_ = draft;
+  return Check(ftruncate(descriptor_, 0) == 0);
+}
+
+absl::Status OutputFile::Write(std::string_view bytes) {
+  while (!bytes.empty() && status_.ok()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    Check(written >= 0 || errno == EINTR);
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return status_;
+}
+
+absl::Status OutputFile::Commit() {
+  if (draft_.empty() || !status_.ok()) return status_;
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
+    // Only root may give a file away, and some file systems have no modes.
+    std::ignore = fchown(descriptor_, old.st_uid, old.st_gid);
+    fchmod(descriptor_, old.st_mode & ALLPERMS);
+  }
+  RETURN_IF_ERROR(Check(fsync(descriptor_) == 0 || errno == EINVAL));
+  if (Check(rename(draft_.c_str(), target_.c_str()) == 0).ok()) draft_.clear();
+  return status_;
+}
+
+const absl::Status& OutputFile::Check(bool succeeded) {
+  if (!succeeded) status_.Update(CannotWrite(name_, errno));
+  return status_;
+}
+
+absl::Status WriteFile(const fs::path& path, std::string_view bytes) {
+  OutputFile file;
+  RETURN_IF_ERROR(file.Open(path));
+  RETURN_IF_ERROR(file.Write(bytes));
+  return file.Commit();
 }
 
 absl::Status MakeFolder(const fs::path& path) {

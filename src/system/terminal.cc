@@ -1,16 +1,23 @@
 #include "system/terminal.h"
 
+#include <fcntl.h>
 #include <semaphore.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <iostream>
 #include <thread>
+#include <utility>
 
 namespace salvo {
 namespace {
 
 // Posting it is one of the few things that a signal handler may do.
 sem_t interrupts;
+std::atomic<bool> catches_interrupts = false;
 
 void OnInterrupt(int /*number*/) {
   sem_post(&interrupts);
@@ -26,16 +33,67 @@ std::stop_token WatchSignals() {
   }).detach();
   std::signal(SIGINT, OnInterrupt);
   std::signal(SIGTERM, OnInterrupt);
-  // A limit on the size of files then fails the write, as a full disk does.
-  std::signal(SIGXFSZ, SIG_IGN);
+  // A closed pipe then fails the write, and the command can still save its work.
+  std::signal(SIGPIPE, SIG_IGN);
+  catches_interrupts = true;
   return source.get_token();
 }
+
+// Any thread may write to it, as the C stream has a lock.
+class CheckedOutput : public std::streambuf {
+ public:
+  explicit CheckedOutput(FILE* stream) : stream_(stream) {}
+
+  bool failed() const { return failed_; }
+
+ private:
+  std::streamsize xsputn(const char* text, std::streamsize size) override {
+    std::fwrite(text, 1, size, stream_);
+    Check();
+    return size;
+  }
+  int overflow(int byte) override {
+    const auto letter = static_cast<char>(byte);
+    return static_cast<int>(xsputn(&letter, byte == EOF ? 0 : 1));
+  }
+  int sync() override {
+    std::fflush(stream_);
+    Check();
+    return 0;
+  }
+
+  void Check() {
+    if (!std::ferror(stream_) || failed_.exchange(true)) return;
+    std::fprintf(stderr, "salvo: cannot write the standard output: %s\n", std::strerror(errno));
+    if (!catches_interrupts) std::_Exit(1);
+    sem_post(&interrupts);
+  }
+
+  FILE* stream_;
+  std::atomic<bool> failed_ = false;
+};
 
 }  // namespace
 
 std::stop_token CatchInterrupts() {
   static const std::stop_token token = WatchSignals();
   return token;
+}
+
+bool RunWithCheckedOutput(absl::FunctionRef<void()> command) {
+  // The next file to be opened would take the number of a closed stream, and get what is printed.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+  // A limit on the size of files then fails the write, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
+  // What C libraries print, such as Fathom's complaints, must not land among the results.
+  CheckedOutput output(std::exchange(stdout, stderr));
+  std::streambuf* const unchecked = std::cout.rdbuf(&output);
+  command();
+  output.pubsync();
+  std::cout.rdbuf(unchecked);
+  return !output.failed();
 }
 
 bool StandardErrorIsTerminal() { return isatty(STDERR_FILENO) != 0; }
