@@ -90,6 +90,23 @@ subdir('src/backends/cuda')
 
 main = static_library('main', 'src/cli/main.cc', dependencies: cli_dep)
 salvo = executable('salvo', link_whole: main, dependencies: [cli_dep, cuda_dep], install: true)
+
+# The program opens this only when it finds itself one of several ranks.
+mpi = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
+mpi_module = []
+if mpi.found()
+  mpi_module = shared_module(
+    'salvo-mpi',
+    'src/system/mpi_cluster.cc',
+    name_prefix: '',
+    cpp_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
+    include_directories: ['libs', 'src'],
+    dependencies: [mpi, abseil],
+    install: true,
+    install_dir: 'lib/salvo',
+  )
+endif
+
 install_man('docs/salvo.1')
 manual = get_option('datadir') / 'doc/salvo'
 install_data('LICENSE', 'README.md', install_dir: manual)
@@ -105,7 +122,7 @@ relocatable = executable(
 )
 run_target(
   'portable',
-  command: ['scripts/make-portable', relocatable, meson.project_build_root() / 'salvo-portable'],
+  command: ['scripts/make-portable', relocatable, meson.project_build_root() / 'salvo-portable', mpi_module],
 )
 
 if get_option('tests')

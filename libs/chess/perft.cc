@@ -1,6 +1,6 @@
 #include "chess/perft.h"
 
-#include "chess/hash.h"
+#include "base/hash.h"
 #include "chess/movegen.h"
 
 namespace chess {
@@ -8,7 +8,7 @@ namespace chess {
 uint64_t Perft::Count(const Position& position, int depth) {
   if (depth == 0) return 1;
   if (depth == 1) return CountLegalMoves(position);
-  const uint64_t key = position.key() ^ Mix(depth);
+  const uint64_t key = position.key() ^ salvo::Mix(depth);
   Entry& entry = table_[key & (table_.size() - 1)];
   if (entry.key == key) return entry.count;
   uint64_t count = 0;

@@ -1,6 +1,6 @@
 #include "chess/position.h"
 
-#include "chess/hash.h"
+#include "base/hash.h"
 
 namespace chess {
 namespace {
@@ -12,11 +12,11 @@ constexpr auto kKeys = [] {
   std::array<std::array<uint64_t, 64>, kEnPassantRow + 1> keys{};
   uint64_t state = 0;
   for (auto& row : keys) {
-    for (uint64_t& key : row) key = state = Mix(state);
+    for (uint64_t& key : row) key = state = salvo::Mix(state);
   }
   return keys;
 }();
-constexpr uint64_t kBlackToMoveKey = Mix(kKeys.back().back());
+constexpr uint64_t kBlackToMoveKey = salvo::Mix(kKeys.back().back());
 
 }  // namespace
 

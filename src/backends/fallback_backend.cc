@@ -20,6 +20,14 @@ class FallbackBackend : public Backend {
     return std::make_unique<FallbackBatch>(*this, std::move(placed));
   }
 
+  absl::Status SetThreads(int threads) override {
+    const std::lock_guard lock(mutex_);
+    RETURN_IF_ERROR(current_->SetThreads(threads));
+    threads_ = threads;
+    traits_ = current_->traits();
+    return absl::OkStatus();
+  }
+
  private:
   // A backend that has been replaced lives on until its last batch has moved.
   struct Placed {
@@ -67,6 +75,7 @@ class FallbackBackend : public Backend {
     for (;; failed = current_.get()) {
       if (failed == current_.get()) {
         ASSIGN_OR_RETURN(current_, successor_(failure));
+        if (threads_) RETURN_IF_ERROR(current_->SetThreads(*threads_));
       }
       absl::StatusOr<std::unique_ptr<Batch>> batch = current_->NewBatch(capacity);
       if (batch.ok()) return Placed{current_, *std::move(batch)};
@@ -74,10 +83,11 @@ class FallbackBackend : public Backend {
     }
   }
 
-  const BackendTraits traits_;
+  BackendTraits traits_;
   const Successor successor_;
   std::mutex mutex_;
   std::shared_ptr<Backend> current_;
+  std::optional<int> threads_;  // Once set, successors get it too.
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace salvo {
 using Successor = std::function<absl::StatusOr<std::unique_ptr<Backend>>(const absl::Status&)>;
 
 // When a batch fails, moves on to the next backend and evaluates it there, so that a search
-// outlives its GPU. The traits stay those of the first.
+// outlives its GPU. That leaves the traits as they were.
 std::unique_ptr<Backend> WithFallback(std::unique_ptr<Backend> first, Successor successor);
 
 }  // namespace salvo

@@ -9,11 +9,11 @@
 namespace salvo {
 namespace {
 
-absl::StatusOr<cuda::Choice> ReadChoice(BackendOptions& options, const char* key, const char* on,
-                                        const char* off) {
+absl::StatusOr<Toggle> ReadChoice(BackendOptions& options, const char* key, const char* on,
+                                  const char* off) {
   ASSIGN_OR_RETURN(const std::string value, options.Choice(key, {"auto", on, off}));
-  if (value == "auto") return cuda::Choice::kAuto;
-  return value == on ? cuda::Choice::kOn : cuda::Choice::kOff;
+  if (value == "auto") return Toggle::kAuto;
+  return value == on ? Toggle::kOn : Toggle::kOff;
 }
 
 absl::StatusOr<Comparison> ComparisonWithCpu(const Network& network) {
@@ -59,10 +59,10 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeCheckedGpuBackend(const Network& ne
                      comparison.LargestError(*backend, backend->traits().batch_sizes));
     if (error <= tolerance) return backend;
     const std::string fault = absl::StrFormat("its results differ from the CPU's by %.3g", error);
-    if (settings.kind != cuda::Kind::kTensorCore || settings.fp16_sums != cuda::Choice::kAuto)
+    if (settings.kind != cuda::Kind::kTensorCore || settings.fp16_sums != Toggle::kAuto)
       return absl::InternalError(fault);
     notify("Trying tensor-core with fp32 sums only, as " + fault);
-    settings.fp16_sums = cuda::Choice::kOff;
+    settings.fp16_sums = Toggle::kOff;
   }
 }
 

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "backends/serial_backend.h"
+#include "base/hash.h"
 #include "base/status_macros.h"
-#include "chess/hash.h"
 
 namespace salvo {
 namespace {
@@ -47,7 +47,7 @@ class RandomBackend : public SerialBackend {
   explicit RandomBackend(const RandomSettings& settings)
       : SerialBackend(TraitsFor(settings)), settings_(settings) {
     uint64_t state = settings.seed;
-    for (uint64_t& multiplier : multipliers_) multiplier = (state = chess::Mix(state)) | 1;
+    for (uint64_t& multiplier : multipliers_) multiplier = (state = Mix(state)) | 1;
   }
 
   void Evaluate(const Query& query, Answer& answer) const override {
@@ -57,13 +57,13 @@ class RandomBackend : public SerialBackend {
       const uint64_t mask = query.planes.masks[plane];
       hash += (mask ^ mask >> 32) * multipliers_[plane];
     }
-    hash = chess::Mix(hash);
+    hash = Mix(hash);
     const float spread = settings_.uniform ? 0.0f : 1.0f;
     answer.q = spread * (2 * Fraction(hash) - 1);
     answer.d = (1 - std::abs(answer.q)) * Fraction(hash << 24);
     answer.m = 0;
     for (int i = 0; i < query.move_count; ++i) {
-      answer.logits[i] = spread * 3 * Fraction(chess::Mix(hash + query.policy_indices[i]));
+      answer.logits[i] = spread * 3 * Fraction(Mix(hash + query.policy_indices[i]));
     }
   }
 

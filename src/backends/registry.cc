@@ -19,7 +19,7 @@
 #include "backends/trivial_backend.h"
 #include "base/status_macros.h"
 #include "base/suggestion.h"
-#include "neural/network_discovery.h"
+#include "neural/models/network_discovery.h"
 #include "system/machine.h"
 
 namespace salvo {
@@ -257,8 +257,7 @@ Made MakeUncheckedBackend(const std::string& name, const std::string& options, N
 
 absl::StatusOr<TrainingDevices> LoadTrainingDevices(const BackendRequest& request,
                                                     TrainingPrecision precision,
-                                                    cuda::Choice tensor_cores,
-                                                    const Notifier& notify) {
+                                                    Toggle tensor_cores, const Notifier& notify) {
   ASSIGN_OR_RETURN(BackendOptions options, OptionsOfOneDevice(request.options));
   ASSIGN_OR_RETURN(const std::deque<std::string> names,
                    Resolve(request.backend, options, /*has_network=*/true, notify));
@@ -269,7 +268,7 @@ absl::StatusOr<TrainingDevices> LoadTrainingDevices(const BackendRequest& reques
         cuda::MakeTrainingDevice({gpu, precision, tensor_cores});
     if (device.ok()) {
       devices.push_back(*std::move(device));
-    } else if (names.back() != "cpu" || tensor_cores == cuda::Choice::kOn) {
+    } else if (names.back() != "cpu" || tensor_cores == Toggle::kOn) {
       return absl::Status(device.status().code(),
                           absl::StrCat("cannot train on a GPU: ", device.status().message()));
     } else {
@@ -279,7 +278,7 @@ absl::StatusOr<TrainingDevices> LoadTrainingDevices(const BackendRequest& reques
   if (devices.empty()) {
     if (names.back() != "cpu")
       return absl::InvalidArgumentError("the " + names.back() + " backend cannot train");
-    if (tensor_cores == cuda::Choice::kOn)
+    if (tensor_cores == Toggle::kOn)
       return absl::InvalidArgumentError("the processor has no tensor cores");
     if (precision != TrainingPrecision::kFp32)
       notify("The processor only imitates 16-bit training, and is faster in fp32");

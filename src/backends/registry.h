@@ -23,7 +23,6 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeUncheckedBackend(const std::string&
 // Every GPU backend trains on cuDNN. The request's weights play no part.
 absl::StatusOr<TrainingDevices> LoadTrainingDevices(const BackendRequest& request,
                                                     TrainingPrecision precision,
-                                                    cuda::Choice tensor_cores,
-                                                    const Notifier& notify);
+                                                    Toggle tensor_cores, const Notifier& notify);
 
 }  // namespace salvo

@@ -23,11 +23,15 @@ absl::StatusOr<Pace> MeasurePace(Backend& device) {
 
 class SpreadBackend : public Backend {
  public:
-  SpreadBackend(std::vector<std::unique_ptr<Backend>> devices, std::vector<Pace> paces)
-      : devices_(std::move(devices)),
-        paces_(std::move(paces)),
-        queued_(devices_.size()),
-        traits_(devices_[0]->traits()) {
+  explicit SpreadBackend(std::vector<std::unique_ptr<Backend>> devices)
+      : devices_(std::move(devices)), paces_(devices_.size()), queued_(devices_.size()) {}
+
+  // Times the devices, and joins their traits.
+  absl::Status Survey() {
+    for (size_t i = 0; i < devices_.size(); ++i) {
+      ASSIGN_OR_RETURN(paces_[i], MeasurePace(*devices_[i]));
+    }
+    traits_ = devices_[0]->traits();
     traits_.batches_in_flight = 2;
     traits_.batch_sizes.clear();
     for (const std::unique_ptr<Backend>& device : std::span(devices_).subspan(1)) {
@@ -35,6 +39,12 @@ class SpreadBackend : public Backend {
       traits_.best_batch += device->traits().best_batch;
       ++traits_.threads;
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status SetThreads(int threads) override {
+    for (const auto& device : devices_) RETURN_IF_ERROR(device->SetThreads(threads));
+    return Survey();
   }
 
   const BackendTraits& traits() const override { return traits_; }
@@ -125,14 +135,14 @@ void ShareOut(int positions, std::span<const Pace> paces, std::span<const double
 
 absl::StatusOr<std::unique_ptr<Backend>> MakeSpreadBackend(
     std::vector<std::unique_ptr<Backend>> devices) {
-  std::vector<Pace> paces;
   for (const std::unique_ptr<Backend>& device : devices) {
     if (device->traits().network.input.number != devices[0]->traits().network.input.number) {
       return absl::InvalidArgumentError("the backends take different inputs");
     }
-    ASSIGN_OR_RETURN(paces.emplace_back(), MeasurePace(*device));
   }
-  return std::make_unique<SpreadBackend>(std::move(devices), std::move(paces));
+  auto backend = std::make_unique<SpreadBackend>(std::move(devices));
+  RETURN_IF_ERROR(backend->Survey());
+  return backend;
 }
 
 }  // namespace salvo

@@ -5,7 +5,7 @@
 
 #include "backends/serial_backend.h"
 #include "chess/attacks.h"
-#include "neural/policy_index.h"
+#include "neural/encoding/policy_index.h"
 
 namespace salvo {
 namespace {

@@ -4,8 +4,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "cli/subcommands.h"
-#include "neural/network.h"
-#include "neural/network_discovery.h"
+#include "neural/models/network.h"
+#include "neural/models/network_discovery.h"
 
 namespace salvo {
 namespace {

@@ -15,7 +15,7 @@ namespace salvo {
 
 absl::Status RunLoop(const Invocation& invocation) {
   LoopOptions options;
-  cuda::Choice tensor_cores = cuda::Choice::kAuto;
+  Toggle tensor_cores = Toggle::kAuto;
   OptionSet flags;
   flags.Add({"generations", ""}, options.generations, 0, 9999,
             "Rounds of self-play, training and a match.");

@@ -20,6 +20,7 @@ absl::Status RunOnRanks(absl::FunctionRef<absl::Status(Cluster&)> job) {
   if (absl::IsCancelled(status)) return cluster->leads() ? status : absl::OkStatus();
   PrintNotice(absl::StrCat("salvo: rank ", cluster->rank(), ": ", status.message()));
   cluster->Abort();
+  return status;
 }
 
 void ClaimShareOfMachine(const Cluster& cluster, BackendRequest& request) {

@@ -16,7 +16,7 @@
 #include "neural/batch_timing.h"
 #include "system/machine.h"
 #include "system/terminal.h"
-#include "training/training_checks.h"
+#include "training/learning/training_checks.h"
 
 namespace salvo {
 namespace {
@@ -148,10 +148,10 @@ absl::Status RunTrainingReference(ReferenceOptions options, const TrainingOption
              const auto precision = static_cast<TrainingPrecision>(
                  std::ranges::find(kTrainingPrecisionNames, result.precision) -
                  kTrainingPrecisionNames.begin());
-             ASSIGN_OR_RETURN(const TrainingDevices devices,
-                              LoadTrainingDevices(
-                                  {"", result.backend, request.options, request.threads}, precision,
-                                  cuda::Choice::kAuto, [](const std::string& /*text*/) {}));
+             ASSIGN_OR_RETURN(
+                 const TrainingDevices devices,
+                 LoadTrainingDevices({"", result.backend, request.options, request.threads},
+                                     precision, Toggle::kAuto, [](const std::string& /*text*/) {}));
              ASSIGN_OR_RETURN(
                  const TrainingSpeed speed,
                  TimeTraining(shape, training.learner, batch, devices, cluster, options.seconds));

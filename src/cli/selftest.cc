@@ -10,9 +10,9 @@
 #include "base/status_macros.h"
 #include "cli/subcommands.h"
 #include "neural/batch_timing.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "system/machine.h"
-#include "training/training_checks.h"
+#include "training/learning/training_checks.h"
 
 namespace salvo {
 namespace {
@@ -160,7 +160,7 @@ class SelfTest {
       if (std::ranges::count(sets, isa, &cpu::Kernels::instruction_set) == 0) continue;
       const Mode mode{"cpu", "training, isa=" + isa, kTolerances[0],
                       isa == sets[0].instruction_set};
-      Print(mode, TryTraining(mode, "isa=" + isa, TrainingPrecision::kFp32, cuda::Choice::kAuto));
+      Print(mode, TryTraining(mode, "isa=" + isa, TrainingPrecision::kFp32, Toggle::kAuto));
     }
     for (size_t i = 0; i < (has_gpu ? 2 * kTolerances.size() : 1); ++i) {
       const bool tensor_cores = i % 2 == 1;
@@ -169,21 +169,21 @@ class SelfTest {
                                    tensor_cores ? "on" : "off"),
                       kTolerances[i == 1 ? 1 : i / 2]};
       Print(mode, TryTraining(mode, "", static_cast<TrainingPrecision>(i / 2),
-                              tensor_cores ? cuda::Choice::kOn : cuda::Choice::kOff));
+                              tensor_cores ? Toggle::kOn : Toggle::kOff));
     }
   }
 
   // The oracle is the plainest of the processor's kernels, which the tests hold to finite
   // differences.
   absl::StatusOr<std::string> TryTraining(const Mode& mode, const std::string& options,
-                                          TrainingPrecision precision, cuda::Choice tensor_cores) {
+                                          TrainingPrecision precision, Toggle tensor_cores) {
     const Notifier quiet = [](const std::string& /*text*/) {};
     ASSIGN_OR_RETURN(const TrainingDevices devices,
                      LoadTrainingDevices({"", mode.backend, extra_options_ + "," + options},
                                          precision, tensor_cores, quiet));
     ASSIGN_OR_RETURN(const TrainingDevices plain,
                      LoadTrainingDevices({"", "cpu", "isa=baseline"}, TrainingPrecision::kFp32,
-                                         cuda::Choice::kAuto, quiet));
+                                         Toggle::kAuto, quiet));
     double error = 0;
     for (size_t i = 0; i < checked_.size(); ++i) {
       const lczero::NetworkFile file = GenerateNetworkFile(kCheckedShapes[i]);

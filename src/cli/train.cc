@@ -49,7 +49,7 @@ absl::Status TrainAndReport(const TrainingOptions& options, const TrainingDevice
 absl::Status RunTrain(const Invocation& invocation) {
   TrainingOptions options;
   BackendRequest request;
-  cuda::Choice tensor_cores = cuda::Choice::kAuto;
+  Toggle tensor_cores = Toggle::kAuto;
   std::string data;
   bool benchmark = false;
   ReferenceOptions reference;

@@ -6,7 +6,7 @@
 
 namespace salvo {
 
-void DeclareTrainingFlags(OptionSet& flags, TrainingOptions& options, cuda::Choice& tensor_cores) {
+void DeclareTrainingFlags(OptionSet& flags, TrainingOptions& options, Toggle& tensor_cores) {
   LearnerOptions& learner = options.learner;
   flags.Add({"dir", ""}, options.folder, "The run's folder. If it holds a run, that resumes.");
   flags.Add({"shape", ""}, options.shape,
@@ -73,7 +73,7 @@ void DeclareTrainingFlags(OptionSet& flags, TrainingOptions& options, cuda::Choi
 }
 
 absl::StatusOr<TrainingDevices> PrepareTraining(TrainingOptions& options, BackendRequest& request,
-                                                cuda::Choice tensor_cores, Cluster& cluster) {
+                                                Toggle tensor_cores, Cluster& cluster) {
   if (request.weights != kDiscoverNetwork) options.weights = request.weights;
   if (options.weights.empty() == options.shape.empty())
     return absl::InvalidArgumentError("start from either a --shape, such as 6x64, or --weights");

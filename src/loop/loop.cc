@@ -3,9 +3,9 @@
 #include <fstream>
 
 #include "absl/strings/str_format.h"
+#include "base/hash.h"
 #include "base/status_macros.h"
 #include "base/stopwatch.h"
-#include "chess/hash.h"
 #include "lczero/network_writer.h"
 #include "selfplay/tournament.h"
 #include "system/files.h"
@@ -113,7 +113,7 @@ class Loop {
     games.folder = FolderOf(number()) / phase;
     games.writes_pgn = true;
     games.parallelism = options_.parallelism;
-    games.seed = chess::Mix(options_.training.seed) + 2 * number() + (games.writes_records ? 0 : 1);
+    games.seed = Mix(options_.training.seed) + 2 * number() + (games.writes_records ? 0 : 1);
     const auto on_game = [&](const FinishedGame& /*game*/, const Standings& own) {
       Show(phase, own.games() * cluster_.size() / static_cast<double>(games.games));
     };

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "neural/network.h"
+#include "neural/models/network.h"
 #include "neural/query.h"
 
 namespace salvo {
@@ -55,6 +55,9 @@ class Backend {
   virtual const BackendTraits& traits() const = 0;
   // The batch must not outlive the backend.
   virtual absl::StatusOr<std::unique_ptr<Batch>> NewBatch(int capacity) = 0;
+  // Sets the cores that it computes on, or all of them for 0, and keeps its weights. No batch may
+  // be in flight. The traits may change.
+  virtual absl::Status SetThreads(int /*threads*/) { return absl::OkStatus(); }
   // Evaluations a second if its multiply-adds ran at the hardware's peak, where it can tell.
   virtual std::optional<double> MeasurePeakRate() const { return std::nullopt; }
 };

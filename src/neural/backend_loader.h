@@ -6,7 +6,7 @@
 
 #include "base/notifier.h"
 #include "neural/backend.h"
-#include "neural/network_discovery.h"
+#include "neural/models/network_discovery.h"
 #include "system/machine.h"
 
 namespace salvo {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/status_macros.h"
-#include "chess/hash.h"
-#include "neural/policy_index.h"
+#include "neural/encoding/policy_index.h"
 
 namespace salvo {
 namespace {
@@ -63,9 +63,9 @@ uint64_t Evaluator::CacheKey(const chess::Game& game) const {
   const uint64_t clock = position.halfmove_clock();
   const uint64_t coarse_clock = clock < 80 ? clock / 16 : clock;
   const uint64_t repeated = IsRepetitionForNetwork(game, game.length()) ? 1 : 0;
-  uint64_t history = chess::Mix(coarse_clock << 8 | repeated << 7 | position.en_passant());
+  uint64_t history = Mix(coarse_clock << 8 | repeated << 7 | position.en_passant());
   for (int back = 1; back <= std::min(options_.cache_history_length, game.length()); ++back) {
-    history = chess::Mix(history ^ game.ply(game.length() - back).position.key());
+    history = Mix(history ^ game.ply(game.length() - back).position.key());
   }
   return position.key() ^ history;
 }

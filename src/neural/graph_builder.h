@@ -3,8 +3,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "neural/encoding/planes.h"
 #include "neural/graph.h"
-#include "neural/planes.h"
 
 namespace salvo {
 

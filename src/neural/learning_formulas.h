@@ -1,7 +1,7 @@
 #pragma once
 
-#include "neural/example.h"
 #include "neural/formulas.h"
+#include "neural/learning/example.h"
 
 // The formulas around a graph: from examples to its input, and from its outputs to new weights.
 namespace salvo::formula {

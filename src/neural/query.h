@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "neural/planes.h"
+#include "neural/encoding/planes.h"
 
 namespace salvo {
 

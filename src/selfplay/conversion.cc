@@ -4,9 +4,9 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
-#include "chess/hash.h"
 #include "chess/movegen.h"
 #include "search/pool/search_pool.h"
 #include "selfplay/game_recorder.h"
@@ -156,9 +156,9 @@ class Conversion {
   std::optional<GameWalk> NextWalk() {
     const std::lock_guard lock(mutex_);
     while (std::optional<chess::PgnGame> pgn = next_game_()) {
-      uint64_t hash = chess::Mix(pgn->start.key() + OutcomeOf(pgn->result).value_or(2));
+      uint64_t hash = Mix(pgn->start.key() + OutcomeOf(pgn->result).value_or(2));
       for (const chess::PgnMove& next : pgn->moves)
-        hash = chess::Mix(hash + std::bit_cast<uint16_t>(next.move));
+        hash = Mix(hash + std::bit_cast<uint16_t>(next.move));
       const std::filesystem::path path =
           std::filesystem::path(options_.folder) / absl::StrFormat("game_%016x.gz", hash);
       std::error_code ignored;

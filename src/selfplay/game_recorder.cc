@@ -1,7 +1,7 @@
 #include "selfplay/game_recorder.h"
 
-#include "neural/policy_index.h"
-#include "neural/record_planes.h"
+#include "neural/encoding/policy_index.h"
+#include "neural/encoding/record_planes.h"
 
 namespace salvo {
 

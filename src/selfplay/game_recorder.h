@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "neural/encoder.h"
+#include "neural/encoding/encoder.h"
 #include "selfplay/label.h"
 
 namespace salvo {

@@ -6,7 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "chess/hash.h"
+#include "base/hash.h"
 
 namespace salvo {
 
@@ -31,7 +31,7 @@ Openings::Openings(const SelfPlayOptions& options)
 
 chess::PgnGame Openings::For(int64_t game) const {
   const uint64_t turn = options_.mirror_openings ? game / 2 : game;
-  std::mt19937_64 random(chess::Mix(options_.seed) ^ ~turn);
+  std::mt19937_64 random(Mix(options_.seed) ^ ~turn);
   chess::PgnGame opening;
   opening.chess960 = options_.chess960;
   if (order_.empty()) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/status_macros.h"
-#include "chess/hash.h"
 
 namespace salvo {
 
@@ -13,7 +13,7 @@ SelfPlayGame::SelfPlayGame(const Setting& setting, int64_t number, chess::PgnGam
     : setting_(setting),
       game_{number, std::move(opening)},
       line_(game_.pgn.Before(game_.pgn.moves.size())),
-      random_(chess::Mix(chess::Mix(setting.options.seed) + number)),
+      random_(Mix(Mix(setting.options.seed) + number)),
       recorder_(setting.pool.traits(setting.players[0][0]).network.input,
                 setting.options.sides[0][0].engine.evaluator.history_fill),
       may_resign_(!std::bernoulli_distribution(setting.options.resign_playthrough / 100)(random_)) {

@@ -1,6 +1,8 @@
+// The processes that a launcher such as mpirun or srun started together, and the few things that
+// they exchange.
 #pragma once
 
-#include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <span>
 #include <string>
@@ -9,16 +11,14 @@
 
 namespace salvo {
 
-// The processes that mpirun or srun started together, or this one alone. Every rank must make the
-// same calls in the same order, from one thread at a time. If one of them dies, MPI ends them all.
+// As it stands, this is one process alone. The MPI module overrides it for several. Every rank must
+// make the same calls in the same order, from one thread at a time. If one dies, MPI ends them all.
 class Cluster {
  public:
-  // Opens Open MPI only under one of those launchers.
+  // Loads the MPI module only if a launcher has started several ranks.
   static absl::StatusOr<std::unique_ptr<Cluster>> Join();
 
-  // This process alone.
-  Cluster();
-  ~Cluster();
+  virtual ~Cluster() = default;
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -28,22 +28,19 @@ class Cluster {
   int local_size() const { return local_size_; }
 
   // Gives every rank the leader's bytes.
-  void Broadcast(std::string& bytes);
-  void Sum(std::span<double> values);
+  virtual void Broadcast(std::string& /*bytes*/) {}
+  virtual void Sum(std::span<double> /*values*/) {}
   // Whether it holds on any rank. It also waits for them all.
   bool Any(bool condition);
 
   // The values hold their sums once FinishSums has returned. With `narrow` they travel in bf16.
-  void StartSum(std::span<float> values, bool narrow);
-  void FinishSums();
+  virtual void StartSum(std::span<float> /*values*/, bool /*narrow*/) {}
+  virtual void FinishSums() {}
 
   // Ends every rank, as the others would wait for this one for ever.
-  [[noreturn]] void Abort();
+  virtual void Abort() { std::_Exit(1); }
 
- private:
-  struct Mpi;
-
-  std::unique_ptr<Mpi> mpi_;
+ protected:
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;
@@ -51,3 +48,6 @@ class Cluster {
 };
 
 }  // namespace salvo
+
+// The MPI module's one entry point. It gives null if MPI cannot be called from several threads.
+extern "C" salvo::Cluster* SalvoNewMpiCluster();

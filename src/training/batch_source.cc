@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
-#include "chess/hash.h"
 #include "system/machine.h"
 #include "training/examples.h"
 
@@ -25,7 +25,7 @@ BatchSource::BatchSource(std::vector<lczero::Chunk> chunks, const InputOptions& 
   std::ranges::shuffle(order_, std::mt19937_64(seed));
   for (size_t i = batch.first_own_group; std::ssize(lanes_) < batch.own_groups; ++i) {
     Lane& lane = lanes_.emplace_back();
-    lane.random.seed(chess::Mix(seed) + i);
+    lane.random.seed(Mix(seed) + i);
     lane.turn = i;
   }
 }
@@ -116,7 +116,7 @@ absl::Status BatchSource::ReadGame(Lane& lane) {
 // Each epoch walks the shuffled chunks from another start, with another stride.
 size_t BatchSource::ChunkAt(size_t turn) const {
   const size_t count = chunks_.size();
-  const uint64_t epoch = chess::Mix(seed_ + turn / count);
+  const uint64_t epoch = Mix(seed_ + turn / count);
   size_t stride = (epoch >> 32) % count;
   while (std::gcd(stride, count) != 1) ++stride;
   return order_[(epoch % count + turn % count * stride) % count];

@@ -9,9 +9,9 @@
 #include <set>
 
 #include "neural/backend_loader.h"
-#include "neural/example.h"
-#include "training/batch_shape.h"
+#include "neural/learning/example.h"
 #include "training/game_reader.h"
+#include "training/learning/batch_shape.h"
 
 namespace salvo {
 

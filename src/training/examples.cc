@@ -7,9 +7,9 @@
 #include "base/status_macros.h"
 #include "chess/fen.h"
 #include "chess/movegen.h"
-#include "neural/network.h"
-#include "neural/policy_index.h"
-#include "neural/record_planes.h"
+#include "neural/encoding/policy_index.h"
+#include "neural/encoding/record_planes.h"
+#include "neural/models/network.h"
 
 namespace salvo {
 namespace {

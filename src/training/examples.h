@@ -5,8 +5,8 @@
 #include "absl/status/statusor.h"
 #include "lczero/network_file.h"
 #include "lczero/training_record.h"
-#include "neural/encoder.h"
-#include "neural/example.h"
+#include "neural/encoding/encoder.h"
+#include "neural/learning/example.h"
 
 namespace salvo {
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "chess/hash.h"
+#include "base/hash.h"
 
 namespace salvo {
 namespace {
@@ -31,7 +31,7 @@ bool GameReader::Next(std::vector<lczero::TrainingRecord>& game) {
 
 double LotOf(const std::vector<lczero::TrainingRecord>& game) {
   uint64_t hash = game.size();
-  for (const uint64_t plane : game.back().planes) hash = chess::Mix(hash ^ plane);
+  for (const uint64_t plane : game.back().planes) hash = Mix(hash ^ plane);
   return static_cast<double>(hash >> 11) * 0x1p-53;
 }
 

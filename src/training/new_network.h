@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lczero/network_file.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 
 namespace salvo {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "training/device_arena.h"
+#include "training/learning/device_arena.h"
 #include "training/parameter_layout.h"
 
 namespace salvo {

@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "base/hash.h"
 #include "base/status_macros.h"
 #include "base/stopwatch.h"
-#include "chess/hash.h"
 #include "lczero/network_writer.h"
 #include "system/files.h"
 #include "training/checkpoint.h"
@@ -74,7 +74,7 @@ class Trainer {
     Tell(absl::StrFormat("Training %d parameters on %s", learner_->parameter_count(),
                          learner_->description()));
     source_.emplace(std::move(data.chunks), options_.input, learner_->traits().input, batch,
-                    chess::Mix(options_.seed) + state_.step, listener_.notify);
+                    Mix(options_.seed) + state_.step, listener_.notify);
     validation_ = source_->ValidationSet(options_.validation_positions);
     ASSIGN_OR_RETURN(examples_, source_->Next());
     RETURN_IF_ERROR(Loop());

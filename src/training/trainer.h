@@ -4,7 +4,7 @@
 
 #include "system/files.h"
 #include "training/batch_source.h"
-#include "training/learner.h"
+#include "training/learning/learner.h"
 #include "training/measurement.h"
 
 namespace salvo {

@@ -8,7 +8,7 @@
 #include "backends/cpu/kernels.h"
 #include "backends/reference/reference_backend.h"
 #include "lczero/network_writer.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
 

@@ -7,7 +7,7 @@
 #include "chess/fen.h"
 #include "chess/notation.h"
 #include "lczero/gzip_file.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
 #include "support/shared_data.h"

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "lczero/network_writer.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
 #include "support/scratch_folder.h"
@@ -45,6 +45,22 @@ TEST_F(Registry, ReadsLc0sOptionSyntaxAndWarnsOfUnusedKeys) {
   const auto backend = Load({network, "cpu", " blas( threads = 3, isa='baseline' ),gpu=1"});
   EXPECT_EQ(backend.value()->traits().description, "cpu (baseline, 3 threads) in fp32");
   EXPECT_THAT(notices, testing::HasSubstr("Ignoring backend option 'gpu'"));
+}
+
+TEST_F(Registry, ChangesTheThreadsWithoutTheFileUnlessAnOptionFixesThem) {
+  const std::vector games{RandomGame(1, 9), RandomGame(2, 9)};
+  const auto plain = Load({network, "cpu", "", 1}).value();
+  const auto spread = Load({network, "cpu", "(threads=1),(precision=fp32)", 1}).value();
+  const float q = AnswersOf(*plain, games)[1].q;
+  std::filesystem::remove(network);
+  ASSERT_OK(plain->SetThreads(3));
+  EXPECT_EQ(plain->traits().threads, 3);
+  EXPECT_EQ(AnswersOf(*plain, games)[1].q, q);
+  ASSERT_OK(plain->SetThreads(0));
+  EXPECT_EQ(plain->traits().threads, AvailableCores());
+  ASSERT_OK(spread->SetThreads(3));
+  EXPECT_THAT(spread->traits().description, testing::ContainsRegex("1 thread.* \\+ .*3 threads"));
+  EXPECT_NEAR(AnswersOf(*spread, games)[1].q, q, 1e-3);
 }
 
 TEST_F(Registry, NamesWhatIsWrong) {

@@ -5,7 +5,7 @@
 
 #include "lczero/gzip_file.h"
 #include "lczero/network_writer.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "support/scratch_folder.h"
 
 namespace salvo {

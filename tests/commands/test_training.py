@@ -166,6 +166,24 @@ def test_ranks_share_out_the_games():
 
 
 @needs_mpi
+@pytest.mark.parametrize(
+    ("variables", "alone"),
+    [
+        ("PMI_SIZE=2", False),
+        ("SLURM_STEP_NUM_TASKS=2", False),
+        ("SLURM_STEP_NUM_TASKS=2 SLURM_PTY_PORT=1 SLURM_PROCID=0", True),
+        ("SLURM_STEP_NUM_TASKS=2 SLURM_PTY_PORT=1 SLURM_PROCID=0 PMI_SIZE=2", True),
+        ("SLURM_STEP_NUM_TASKS=2 SLURM_PTY_PORT=1 SLURM_PROCID=1", False),
+        ("SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=1 PMI_SIZE=2 MPI_LOCALNRANKS=2", False),
+    ],
+)
+def test_a_rank_without_its_fellows_stops_but_an_interactive_shell_runs_alone(variables, alone):
+    command = "selfplay -b trivial --visits=4 --games=1 --nncache=0"
+    output = salvo(command, launcher=("env", *variables.split()), status=0 if alone else 1)
+    assert ("tournamentstatus" if alone else "sees only one of the 2 ranks") in output
+
+
+@needs_mpi
 def test_killing_a_rank_ends_the_job_and_the_next_start_resumes():
     job = start(f"{LOOP} --generations=1000", launcher=MPIRUN)
     wait_until(Path("run/generation-0001/summary.json").exists)

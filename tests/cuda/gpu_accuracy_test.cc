@@ -3,7 +3,7 @@
 #include "backends/reference/reference_backend.h"
 #include "chess/notation.h"
 #include "cuda/emulated_gpu.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "support/answers.h"
 #include "support/recordings.h"
 #include "support/status_matchers.h"

@@ -2,7 +2,7 @@
 #include "cli/subcommands.h"
 #include "cuda/emulated_gpu.h"
 #include "lczero/network_writer.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
 #include "support/scratch_folder.h"

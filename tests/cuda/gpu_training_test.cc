@@ -24,9 +24,9 @@ TEST_F(GpuTraining, RoundsAsTheProcessorImitatesIt) {
   hybrid.blocks = 1;
   const lczero::NetworkFile file = GenerateNetworkFile(hybrid);
   for (const auto& [precision, tensor_cores, tolerance] :
-       {std::tuple(TrainingPrecision::kFp16, cuda::Choice::kOff, 0.01),
-        {TrainingPrecision::kBf16, cuda::Choice::kAuto, 0.05},
-        {TrainingPrecision::kFp32, cuda::Choice::kOn, 0.02}}) {
+       {std::tuple(TrainingPrecision::kFp16, Toggle::kOff, 0.01),
+        {TrainingPrecision::kBf16, Toggle::kAuto, 0.05},
+        {TrainingPrecision::kFp32, Toggle::kOn, 0.02}}) {
     machine.library_tensor_core_calls = 0;
     const absl::StatusOr<Parameters> gradients =
         SampleGradients(file, DevicesFor("cudnn", "", precision, tensor_cores), 2, 2);
@@ -34,7 +34,7 @@ TEST_F(GpuTraining, RoundsAsTheProcessorImitatesIt) {
     EXPECT_LT(GradientError(*gradients,
                             SampleGradients(file, DevicesFor("cpu", "", precision), 2, 2).value()),
               tolerance);
-    EXPECT_EQ(machine.library_tensor_core_calls > 0, tensor_cores != cuda::Choice::kOff);
+    EXPECT_EQ(machine.library_tensor_core_calls > 0, tensor_cores != Toggle::kOff);
   }
 }
 
@@ -95,7 +95,7 @@ TEST_F(GpuTraining, SumsOverRanksAfterWhatCameBeforeAndBeforeWhatFollows) {
 TEST_F(GpuTraining, SaysWhatACardLacks) {
   machine.devices[0].capability = 61;
   EXPECT_FAILS(cuda::MakeTrainingDevice({.precision = TrainingPrecision::kBf16}), "no bf16");
-  EXPECT_FAILS(cuda::MakeTrainingDevice({.tensor_cores = cuda::Choice::kOn}), "no tensor cores");
+  EXPECT_FAILS(cuda::MakeTrainingDevice({.tensor_cores = Toggle::kOn}), "no tensor cores");
 }
 
 }  // namespace

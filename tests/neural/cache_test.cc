@@ -5,7 +5,7 @@
 #include <atomic>
 #include <thread>
 
-#include "chess/hash.h"
+#include "base/hash.h"
 
 namespace salvo {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 Evaluation EvaluationFor(uint64_t key, int moves) {
   Evaluation evaluation{
       Value(static_cast<float>(key % 100) / 100, 0, 7), static_cast<uint8_t>(moves), {}};
-  for (int i = 0; i < moves; ++i) evaluation.priors[i] = static_cast<Prior>(chess::Mix(key + i));
+  for (int i = 0; i < moves; ++i) evaluation.priors[i] = static_cast<Prior>(Mix(key + i));
   return evaluation;
 }
 
@@ -28,7 +28,7 @@ TEST(Cache, KeepsEntriesOfEveryLengthUntilCleared) {
   for (const size_t slots : {1, 1000}) {
     Cache cache = Cache::Create(slots).value();
     for (int moves = 1; moves <= kMaxMoves; ++moves) {
-      const uint64_t key = chess::Mix(moves);
+      const uint64_t key = Mix(moves);
       Evaluation found;
       cache.Insert(key, EvaluationFor(key, moves));
       EXPECT_TRUE(cache.Find(key, moves, found) && IsEvaluationFor(key, moves, found)) << moves;
@@ -52,7 +52,7 @@ TEST(Cache, NeverReturnsATornEntry) {
   std::atomic<int> torn = 0;
   const auto churn = [&](uint64_t seed) {
     for (uint64_t i = 0; i < 30'000; ++i) {
-      const uint64_t key = chess::Mix(chess::Mix(seed + i) % 8);
+      const uint64_t key = Mix(Mix(seed + i) % 8);
       const int moves = static_cast<int>(30 + key % 60);
       if (Evaluation found; cache.Find(key, moves, found)) {
         ++(IsEvaluationFor(key, moves, found) ? hits : torn);

@@ -1,11 +1,11 @@
-#include "neural/encoder.h"
+#include "neural/encoding/encoder.h"
 
 #include <set>
 
 #include "chess/movegen.h"
 #include "chess/notation.h"
+#include "neural/encoding/policy_index.h"
 #include "neural/evaluator.h"
-#include "neural/policy_index.h"
 #include "support/recordings.h"
 
 namespace salvo {

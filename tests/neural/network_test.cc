@@ -1,11 +1,11 @@
-#include "neural/network.h"
+#include "neural/models/network.h"
 
 #include <set>
 
 #include "lczero/network_writer.h"
 #include "neural/buffer_plan.h"
 #include "neural/fusion.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "support/status_matchers.h"
 
 namespace salvo {

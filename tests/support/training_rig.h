@@ -2,14 +2,14 @@
 
 #include "backends/registry.h"
 #include "training/examples.h"
-#include "training/training_checks.h"
+#include "training/learning/training_checks.h"
 
 namespace salvo {
 
 inline TrainingDevices DevicesFor(const std::string& backend,
                                   const std::string& options = "threads=1",
                                   TrainingPrecision precision = TrainingPrecision::kFp32,
-                                  cuda::Choice tensor_cores = cuda::Choice::kAuto) {
+                                  Toggle tensor_cores = Toggle::kAuto) {
   return LoadTrainingDevices({"", backend, options}, precision, tensor_cores, [](const auto&) {})
       .value();
 }

@@ -2,9 +2,9 @@
 
 #include "chess/movegen.h"
 #include "lczero/network_writer.h"
+#include "neural/encoding/policy_index.h"
+#include "neural/encoding/record_planes.h"
 #include "neural/evaluator.h"
-#include "neural/policy_index.h"
-#include "neural/record_planes.h"
 #include "selfplay/game_recorder.h"
 #include "support/games.h"
 #include "support/scratch_folder.h"

@@ -11,7 +11,7 @@
 #include "backends/registry.h"
 #include "lczero/gzip_file.h"
 #include "lczero/network_writer.h"
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 #include "support/scratch_folder.h"
 #include "support/shared_data.h"
 

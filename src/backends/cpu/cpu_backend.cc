@@ -8,6 +8,7 @@
 #include "backends/cpu/scheduler.h"
 #include "backends/host_batch.h"
 #include "base/status_macros.h"
+#include "system/machine.h"
 
 namespace salvo {
 namespace {
@@ -23,13 +24,32 @@ std::vector<float*> RoomsIn(const std::vector<Pages>& workspaces) {
 
 class CpuBackend : public Backend {
  public:
-  CpuBackend(BackendTraits traits, cpu::Program program, std::vector<Pages> workspaces)
-      : traits_(std::move(traits)),
+  // If the options have named a number of threads, SetThreads leaves it alone.
+  CpuBackend(const NetworkTraits& network, cpu::Program program, bool keeps_threads)
+      : traits_{.description = "", .network = network, .best_batch = program.pass_size()},
         program_(std::move(program)),
-        workspaces_(std::move(workspaces)),
-        scheduler_(RoomsIn(workspaces_), program_.pass_size(),
-                   traits_.network.multiply_adds >= kWorthSharing) {}
+        keeps_threads_(keeps_threads) {}
 
+  absl::Status StartThreads(int threads) {
+    std::vector<Pages> workspaces(threads);
+    for (Pages& workspace : workspaces) {
+      ASSIGN_OR_RETURN(workspace, program_.NewWorkspace());
+    }
+    scheduler_.emplace(RoomsIn(workspaces), program_.pass_size(),
+                       traits_.network.multiply_adds >= kWorthSharing);
+    workspaces_ = std::move(workspaces);
+    traits_.threads = threads;
+    traits_.description =
+        absl::StrCat("cpu (", program_.instruction_set(), ", ", threads,
+                     threads == 1 ? " thread) in " : " threads) in ",
+                     cpu::kPrecisionNames[static_cast<size_t>(program_.precision())]);
+    return absl::OkStatus();
+  }
+
+  absl::Status SetThreads(int threads) override {
+    return keeps_threads_ ? absl::OkStatus()
+                          : StartThreads(threads > 0 ? threads : AvailableCores());
+  }
   const BackendTraits& traits() const override { return traits_; }
   absl::StatusOr<std::unique_ptr<Batch>> NewBatch(int capacity) override {
     return std::make_unique<CpuBatch>(*this, capacity);
@@ -51,11 +71,11 @@ class CpuBackend : public Backend {
 
     void Submit(int size, std::stop_token stop) override {
       stop_ = std::move(stop);
-      backend_.scheduler_.Submit(job_, size);
+      backend_.scheduler_->Submit(job_, size);
     }
 
     absl::Status Await() override {
-      backend_.scheduler_.Await(job_);
+      backend_.scheduler_->Await(job_);
       return stop_.stop_requested() ? absl::CancelledError() : absl::OkStatus();
     }
 
@@ -67,8 +87,9 @@ class CpuBackend : public Backend {
 
   BackendTraits traits_;
   cpu::Program program_;
+  bool keeps_threads_;
   std::vector<Pages> workspaces_;  // One for each core.
-  cpu::Scheduler scheduler_;
+  std::optional<cpu::Scheduler> scheduler_;
 };
 
 // Nothing for auto.
@@ -99,29 +120,24 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeCpuBackend(Network network, Backend
   ASSIGN_OR_RETURN(const int compact, options.Integer("compact", -1, -1, 1024));
   if (compact >= 0 && !precision) precision = Precision::kFp32;
 
-  BackendTraits traits{.description = "", .network = network.traits, .threads = threads};
+  const NetworkTraits traits = network.traits;
   ASSIGN_OR_RETURN(cpu::Program program, cpu::Program::Compile(std::move(network), kernels));
-  std::vector<Pages> workspaces(threads);
-  for (Pages& workspace : workspaces) {
-    ASSIGN_OR_RETURN(workspace, program.NewWorkspace());
-  }
+  ASSIGN_OR_RETURN(const Pages workspace, program.NewWorkspace());
   const bool compact_only =
       precision == Precision::kFp32 && compact >= cpu::Program::kUsualPassSize;
   if (!precision) {
-    ASSIGN_OR_RETURN(precision, cpu::DeriveFastestAccurateWeights(program, kernels, traits.network,
-                                                                  workspaces[0]));
+    ASSIGN_OR_RETURN(precision,
+                     cpu::DeriveFastestAccurateWeights(program, kernels, traits, workspace));
   } else if (!compact_only) {
     RETURN_IF_ERROR(program.DeriveWeights(*precision));
   }
   program.Settle();
   if (precision == Precision::kFp32 && !compact_only) {
-    program.set_compact_limit(compact >= 0 ? compact : program.MeasureCompactLimit(workspaces[0]));
+    program.set_compact_limit(compact >= 0 ? compact : program.MeasureCompactLimit(workspace));
   }
-  traits.best_batch = program.pass_size();
-  traits.description = absl::StrCat("cpu (", kernels.instruction_set, ", ", threads,
-                                    threads == 1 ? " thread) in " : " threads) in ",
-                                    cpu::kPrecisionNames[static_cast<size_t>(*precision)]);
-  return std::make_unique<CpuBackend>(std::move(traits), std::move(program), std::move(workspaces));
+  auto backend = std::make_unique<CpuBackend>(traits, std::move(program), options.Has("threads"));
+  RETURN_IF_ERROR(backend->StartThreads(threads));
+  return backend;
 }
 
 }  // namespace salvo

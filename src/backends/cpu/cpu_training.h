@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/backend_options.h"
-#include "neural/training_device.h"
+#include "neural/learning/training_device.h"
 
 namespace salvo {
 

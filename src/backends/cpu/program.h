@@ -8,7 +8,7 @@
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/weight_packer.h"
 #include "neural/fusion.h"
-#include "neural/network.h"
+#include "neural/models/network.h"
 #include "system/pages.h"
 
 namespace salvo::cpu {
@@ -28,6 +28,9 @@ class Program {
   void Settle();
   // Whether most of the work is in dense layers over the squares, which int8 applies to.
   bool IsMostlyDense() const;
+
+  Precision precision() const { return precision_; }
+  const std::string& instruction_set() const { return kernels_.instruction_set; }
 
   // The most positions that a pass takes: enough to share the cost of reading the weights, and few
   // enough for their tensors to stay cached.

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "neural/training_device.h"
+#include "neural/learning/training_device.h"
 
 namespace salvo::cpu {
 

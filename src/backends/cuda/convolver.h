@@ -45,7 +45,7 @@ MadeConvolver MakeMmaConvolver(const Settings& settings, const DeviceInfo& devic
 
 // Whether fp16 library calls may use tensor cores.
 inline bool UsesTensorCores(const Settings& settings, const DeviceInfo& device) {
-  return device.has_tensor_cores && settings.tensor_cores != Choice::kOff;
+  return device.has_tensor_cores && settings.tensor_cores != Toggle::kOff;
 }
 
 }  // namespace salvo::cuda

@@ -6,14 +6,13 @@
 #include "absl/status/statusor.h"
 #include "backends/cuda/tiles.h"
 #include "neural/backend.h"
-#include "neural/training_device.h"
+#include "neural/learning/training_device.h"
 
 // All that the rest of Salvo sees of CUDA. It builds without the Toolkit.
 namespace salvo::cuda {
 
 enum class Kind { kCudnn, kCudnnFp16, kTensorCore };
 inline constexpr std::array kKindNames{"cudnn", "cudnn-fp16", "tensor-core"};
-enum class Choice { kAuto, kOn, kOff };
 
 struct Settings {
   Kind kind = Kind::kTensorCore;
@@ -23,16 +22,16 @@ struct Settings {
   bool tune = true;
   bool graph_capture = true;
   bool tf32 = false;                    // For kCudnn.
-  Choice tensor_cores = Choice::kAuto;  // For kCudnnFp16.
-  Choice fp16_sums = Choice::kAuto;     // This and the rest are for kTensorCore.
-  Choice winograd = Choice::kAuto;
+  Toggle tensor_cores = Toggle::kAuto;  // For kCudnnFp16.
+  Toggle fp16_sums = Toggle::kAuto;     // This and the rest are for kTensorCore.
+  Toggle winograd = Toggle::kAuto;
   int tile = -1;  // Any.
 };
 
 struct TrainingSettings {
   int gpu = 0;
   TrainingPrecision precision = TrainingPrecision::kFp32;
-  Choice tensor_cores = Choice::kAuto;  // For fp32 they mean TF32, which kAuto does not take.
+  Toggle tensor_cores = Toggle::kAuto;  // For fp32 they mean TF32, which kAuto does not take.
 };
 
 struct DeviceInfo {

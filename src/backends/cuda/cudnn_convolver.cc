@@ -184,7 +184,7 @@ absl::StatusOr<CudnnMode> ChooseMode(const Settings& settings, const DeviceInfo&
     return CudnnMode{"tensor cores, fp32 sums", CUDNN_DATA_HALF, CUDNN_DATA_FLOAT,
                      CUDNN_TENSOR_OP_MATH};
   }
-  if (settings.tensor_cores == Choice::kOn)
+  if (settings.tensor_cores == Toggle::kOn)
     return absl::FailedPreconditionError(device.name + " has no tensor cores");
   if (!device.has_fast_fp16)
     return absl::FailedPreconditionError(device.name + " has no fast fp16");

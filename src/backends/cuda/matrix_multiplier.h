@@ -2,7 +2,7 @@
 
 #include "backends/cuda/libraries.h"
 #include "backends/cuda/runtime.h"
-#include "neural/training_device.h"
+#include "neural/learning/training_device.h"
 
 namespace salvo::cuda {
 

@@ -131,8 +131,8 @@ class MmaConvolver : public Convolver {
   std::map<std::tuple<int, int, int>, const MmaKernel*> choices_;
 };
 
-bool Permits(Choice choice, bool trait) {
-  return choice == Choice::kAuto || trait == (choice == Choice::kOn);
+bool Permits(Toggle choice, bool trait) {
+  return choice == Toggle::kAuto || trait == (choice == Toggle::kOn);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backends/cuda/cudnn_layer.h"
-#include "neural/training_device.h"
+#include "neural/learning/training_device.h"
 
 namespace salvo::cuda {
 

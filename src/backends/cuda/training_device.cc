@@ -190,11 +190,11 @@ absl::StatusOr<std::unique_ptr<TrainingDevice>> MakeTrainingDevice(
     return absl::FailedPreconditionError(device.name + " has no bf16");
   }
   const bool possible = device.has_tensor_cores && (!fp32 || device.capability >= 80);
-  if (settings.tensor_cores == Choice::kOn && !possible) {
+  if (settings.tensor_cores == Toggle::kOn && !possible) {
     return absl::FailedPreconditionError(device.name + " has no tensor cores for this precision");
   }
-  const bool tensor_cores = settings.tensor_cores == Choice::kOn ||
-                            (settings.tensor_cores == Choice::kAuto && possible && !fp32);
+  const bool tensor_cores = settings.tensor_cores == Toggle::kOn ||
+                            (settings.tensor_cores == Toggle::kAuto && possible && !fp32);
   const auto index = static_cast<size_t>(settings.precision);
   const CudnnMode mode{
       tensor_cores ? "tensor cores" : "no tensor cores",

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "neural/training_device.h"
+#include "neural/learning/training_device.h"
 
 namespace salvo::cuda {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/status_macros.h"
-#include "chess/hash.h"
 
 namespace salvo {
 namespace {
@@ -68,7 +68,7 @@ void NodeStore::Clear() {
 
 NodeStore::Allocator& NodeStore::allocator(int index) {
   while (std::ssize(allocators_) <= index) {
-    const uint64_t seed = chess::Mix(allocators_.size());
+    const uint64_t seed = Mix(allocators_.size());
     allocators_.emplace_back().random_ = seed;
   }
   return allocators_[index];
@@ -167,7 +167,7 @@ NodeId NodeStore::RecycleOldNode(Allocator& allocator) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     uint64_t oldest = 0;  // Age, then id.
     for (int sample = 0; sample < kSamples; ++sample) {
-      const uint64_t id = (chess::Mix(allocator.random_++) >> 32) * count >> 32;
+      const uint64_t id = (Mix(allocator.random_++) >> 32) * count >> 32;
       const uint8_t age = now - nodes()[id].last_visit.load(std::memory_order_relaxed);
       oldest = std::max(oldest, uint64_t{age} << 32 | id);
     }

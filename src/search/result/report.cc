@@ -4,7 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "neural/policy_index.h"
+#include "neural/encoding/policy_index.h"
 #include "search/gather/puct.h"
 #include "search/result/temperature.h"
 

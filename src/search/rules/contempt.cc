@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "chess/hash.h"
+#include "base/hash.h"
 
 namespace salvo {
 namespace {
@@ -108,7 +108,7 @@ uint64_t Contempt::fingerprint() const {
   if (spread_ratio_ == 1 && white_shift_ == 0) return 0;
   uint64_t hash = 0;
   for (const float number : {spread_ratio_, white_shift_, max_spread_}) {
-    hash = chess::Mix(hash ^ std::bit_cast<uint32_t>(number));
+    hash = Mix(hash ^ std::bit_cast<uint32_t>(number));
   }
   return hash;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "chess/hash.h"
+#include "base/hash.h"
 #include "search/rules/bare_king.h"
 
 namespace salvo {
@@ -26,18 +26,18 @@ Root::Root(const chess::Game& played, const Limits& limits, const SearchOptions&
       against_bare_king(limits.nodes.value_or(2) > 1 && BareKingValue(game.position())),
       contempt(options.contempt,
                FavouredSide(options.contempt.mode, limits, game.position().side_to_move())),
-      rules(contempt.fingerprint() ^ (against_bare_king ? chess::Mix(1 << 24) : 0) ^
-            (twofold_draws ? 0 : chess::Mix(2 << 24))) {
+      rules(contempt.fingerprint() ^ (against_bare_king ? Mix(1 << 24) : 0) ^
+            (twofold_draws ? 0 : Mix(2 << 24))) {
   const int first = std::max(0, game.length() - game.position().halfmove_clock());
   for (int ply = first; ply <= game.length(); ++ply) {
-    if (game.ply(ply).repetitions == 1) salt ^= chess::Mix(game.ply(ply).position.key());
+    if (game.ply(ply).repetitions == 1) salt ^= Mix(game.ply(ply).position.key());
   }
 }
 
 uint64_t Root::KeyOf(const chess::Game& line) const {
   // With the exact clock in the key, the graph has no cycles and the fifty-move rule is exact.
   const int clock = line.position().halfmove_clock();
-  return line.position().key() ^ rules ^ chess::Mix(clock) ^ (clock >= DepthOf(line) ? salt : 0);
+  return line.position().key() ^ rules ^ Mix(clock) ^ (clock >= DepthOf(line) ? salt : 0);
 }
 
 Value Root::ValueOf(const chess::Position& position, Value from_network) const {

@@ -1,8 +1,9 @@
+// Mixing bits, for keys and seeds that must not change between runs.
 #pragma once
 
 #include <cstdint>
 
-namespace chess {
+namespace salvo {
 
 // The SplitMix64 output function: the same well-mixed bits on every run and machine.
 constexpr uint64_t Mix(uint64_t x) {
@@ -12,4 +13,4 @@ constexpr uint64_t Mix(uint64_t x) {
   return x ^ x >> 31;
 }
 
-}  // namespace chess
+}  // namespace salvo

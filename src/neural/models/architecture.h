@@ -2,7 +2,7 @@
 
 #include "absl/status/statusor.h"
 #include "lczero/network_file.h"
-#include "neural/network.h"
+#include "neural/models/network.h"
 
 namespace salvo {
 

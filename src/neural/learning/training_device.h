@@ -94,6 +94,9 @@ using Instruction =
 enum class TrainingPrecision { kFp32, kFp16, kBf16 };
 inline constexpr std::array kTrainingPrecisionNames{"fp32", "fp16", "bf16"};
 
+// A feature that the user may force either way, or leave to the backend.
+enum class Toggle { kAuto, kOn, kOff };
+
 // Carries out instructions in order, perhaps later. A failure shows in the next Download.
 class TrainingDevice {
  public:

@@ -1,4 +1,4 @@
-#include "neural/residual_tower.h"
+#include "neural/models/residual_tower.h"
 
 #include "absl/strings/str_cat.h"
 

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "chess/game.h"
-#include "neural/orientation.h"
-#include "neural/planes.h"
+#include "neural/encoding/orientation.h"
+#include "neural/encoding/planes.h"
 
 namespace salvo {
 

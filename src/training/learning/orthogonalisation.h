@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "training/device_arena.h"
+#include "training/learning/device_arena.h"
 #include "training/parameter_layout.h"
 
 namespace salvo {

@@ -1,4 +1,4 @@
-#include "neural/encoder.h"
+#include "neural/encoding/encoder.h"
 
 #include <algorithm>
 #include <functional>

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "neural/training_device.h"
+#include "neural/learning/training_device.h"
 
 namespace salvo {
 

@@ -1,4 +1,4 @@
-#include "training/training_checks.h"
+#include "training/learning/training_checks.h"
 
 #include <cmath>
 

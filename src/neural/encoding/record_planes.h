@@ -2,7 +2,7 @@
 
 #include "chess/game.h"
 #include "lczero/training_record.h"
-#include "neural/encoder.h"
+#include "neural/encoding/encoder.h"
 
 // A network's input as training records store it.
 namespace salvo {

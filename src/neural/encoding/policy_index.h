@@ -5,7 +5,7 @@
 #include <span>
 
 #include "chess/types.h"
-#include "neural/orientation.h"
+#include "neural/encoding/orientation.h"
 
 namespace salvo {
 

@@ -1,9 +1,9 @@
-#include "neural/record_planes.h"
+#include "neural/encoding/record_planes.h"
 
 #include <algorithm>
 
 #include "chess/movegen.h"
-#include "neural/policy_index.h"
+#include "neural/encoding/policy_index.h"
 
 namespace salvo {
 

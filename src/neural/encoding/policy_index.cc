@@ -1,4 +1,4 @@
-#include "neural/policy_index.h"
+#include "neural/encoding/policy_index.h"
 
 #include <algorithm>
 #include <cstdlib>

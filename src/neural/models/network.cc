@@ -1,10 +1,10 @@
-#include "neural/network.h"
+#include "neural/models/network.h"
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "lczero/gzip_file.h"
-#include "neural/architecture.h"
-#include "neural/network_discovery.h"
+#include "neural/models/architecture.h"
+#include "neural/models/network_discovery.h"
 
 namespace salvo {
 namespace {

@@ -1,4 +1,4 @@
-#include "training/orthogonalisation.h"
+#include "training/learning/orthogonalisation.h"
 
 #include <algorithm>
 #include <cmath>

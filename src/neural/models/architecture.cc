@@ -1,9 +1,9 @@
-#include "neural/architecture.h"
+#include "neural/models/architecture.h"
 
 #include "absl/strings/str_cat.h"
-#include "neural/policy_index.h"
-#include "neural/residual_tower.h"
-#include "neural/transformer.h"
+#include "neural/encoding/policy_index.h"
+#include "neural/models/residual_tower.h"
+#include "neural/models/transformer.h"
 
 namespace salvo {
 namespace {

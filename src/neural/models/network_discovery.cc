@@ -1,4 +1,4 @@
-#include "neural/network_discovery.h"
+#include "neural/models/network_discovery.h"
 
 #include <filesystem>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "training/replica.h"
+#include "training/learning/replica.h"
 
 #include <algorithm>
 

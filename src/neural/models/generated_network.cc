@@ -1,4 +1,4 @@
-#include "neural/generated_network.h"
+#include "neural/models/generated_network.h"
 
 #include <cmath>
 #include <random>
@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "neural/policy_index.h"
+#include "neural/encoding/policy_index.h"
 
 namespace salvo {
 namespace {

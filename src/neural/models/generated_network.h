@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lczero/network_file.h"
-#include "neural/network.h"
+#include "neural/models/network.h"
 
 namespace salvo {
 

@@ -3,9 +3,9 @@
 #include <deque>
 #include <memory>
 
-#include "neural/network.h"
-#include "training/batch_shape.h"
-#include "training/replica.h"
+#include "neural/models/network.h"
+#include "training/learning/batch_shape.h"
+#include "training/learning/replica.h"
 
 namespace salvo {
 

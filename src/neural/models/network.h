@@ -4,7 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "lczero/network_file.h"
-#include "neural/encoder.h"
+#include "neural/encoding/encoder.h"
 #include "neural/graph.h"
 
 namespace salvo {

@@ -1,4 +1,4 @@
-#include "training/learner.h"
+#include "training/learning/learner.h"
 
 #include <algorithm>
 #include <atomic>
@@ -9,7 +9,7 @@
 #include "base/parallel.h"
 #include "base/status_macros.h"
 #include "system/machine.h"
-#include "training/orthogonalisation.h"
+#include "training/learning/orthogonalisation.h"
 
 namespace salvo {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "neural/generated_network.h"
-#include "training/learner.h"
+#include "neural/models/generated_network.h"
+#include "training/learning/learner.h"
 
 namespace salvo {
 

@@ -1,11 +1,11 @@
-#include "neural/transformer.h"
+#include "neural/models/transformer.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "neural/policy_index.h"
-#include "neural/residual_tower.h"
+#include "neural/encoding/policy_index.h"
+#include "neural/models/residual_tower.h"
 
 namespace salvo {
 namespace {
