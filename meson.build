@@ -58,10 +58,11 @@ layers = {
   'selfplay': {'folder': 'src', 'uses': ['search'], 'needs': []},
   'analysis': {'folder': 'src', 'uses': ['search', 'html'], 'needs': [json]},
   'loop': {'folder': 'src', 'uses': ['selfplay', 'training'], 'needs': []},
-  'cli': {'folder': 'src', 'uses': ['uci', 'loop', 'analysis', 'backends'], 'needs': []},
+  'runs': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': [json]},
+  'cli': {'folder': 'src', 'uses': ['runs', 'uci', 'loop', 'analysis', 'backends'], 'needs': []},
 }
 # No time is spent in these, but much in compiling them.
-cold_layers = ['options', 'html', 'uci', 'analysis', 'loop', 'cli']
+cold_layers = ['options', 'html', 'uci', 'analysis', 'loop', 'runs', 'cli']
 cold_options = ['optimization=' + (get_option('optimization') in ['2', '3'] ? '1' : '0')]
 
 foreach name, layer : layers

@@ -53,6 +53,7 @@ test_sources = threaded_sources + files(
   'neural/evaluation_test.cc',
   'neural/network_test.cc',
   'search/endgame_test.cc',
+  'search/kept_graph_test.cc',
   'search/score_test.cc',
   'search/style_test.cc',
   'search/time_budget_test.cc',

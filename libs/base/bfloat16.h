@@ -1,3 +1,4 @@
+// Conversions for bfloat16, which is the upper half of a float.
 #pragma once
 
 #include <bit>

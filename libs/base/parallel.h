@@ -1,3 +1,4 @@
+// Runs a job on several threads and gathers their failures.
 #pragma once
 
 #include <thread>

@@ -1,8 +1,19 @@
+// Passing failures up the stack.
 #pragma once
 
 #include <utility>
 
 #include "absl/status/status.h"
+
+namespace salvo {
+
+// The same status, with `context` and a colon before the message of a failure.
+inline absl::Status Explained(const std::string& context, const absl::Status& status) {
+  return status.ok() ? status
+                     : absl::Status(status.code(), context + ": " + std::string(status.message()));
+}
+
+}  // namespace salvo
 
 #define RETURN_IF_ERROR(expression) \
   if (absl::Status failure = (expression); !failure.ok()) return failure

@@ -1,3 +1,4 @@
+// Suggestions for a mistyped name.
 #pragma once
 
 #include <string>

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <stop_token>
 #include <vector>
 
 #include "chess/position.h"
@@ -11,8 +12,8 @@ namespace chess {
 // Counts the move sequences of a given length, remembering subtrees that it has seen.
 class Perft {
  public:
-  // The table takes 16 bytes an entry.
-  explicit Perft(int log2_entries = 20) : table_(size_t{1} << log2_entries) {}
+  // The table takes 16 bytes an entry. Once a stop is requested, counts mean nothing.
+  explicit Perft(int log2_entries = 20, std::stop_token stop = {}) : table_(size_t{1} << log2_entries), stop_(std::move(stop)) {}
 
   uint64_t Count(const Position& position, int depth);
 
@@ -23,6 +24,7 @@ class Perft {
   };
 
   std::vector<Entry> table_;
+  std::stop_token stop_;
 };
 
 }  // namespace chess

@@ -29,6 +29,13 @@ int OutcomeForWhite(const TrainingRecord& record) {
   return static_cast<int>(std::lround(black ? -record.result_q : record.result_q));
 }
 
+std::optional<TrainingRecord> LastRecordOf(const std::string& path) {
+  RecordReader reader(path);
+  TrainingRecord record;
+  while (reader.Next(record)) continue;
+  return reader.status().ok() ? std::optional(record) : std::nullopt;
+}
+
 std::string ToChunk(std::span<const TrainingRecord> records) {
   std::string bytes;
   for (const TrainingRecord& record : records) {

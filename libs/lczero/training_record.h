@@ -1,8 +1,10 @@
+// lc0's training records: one for each position of a game, in gzipped files.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -56,6 +58,9 @@ static_assert(offsetof(TrainingRecord, reserved) + 4 == TrainingRecord::kBytes);
 
 // 1, 0 or -1.
 int OutcomeForWhite(const TrainingRecord& record);
+
+// Nothing unless the file is a whole run of sound records.
+std::optional<TrainingRecord> LastRecordOf(const std::string& path);
 
 // The bytes of a training file.
 std::string ToChunk(std::span<const TrainingRecord> records);

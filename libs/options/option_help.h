@@ -1,3 +1,4 @@
+// Declared options as the text of --help and of the manual.
 #pragma once
 
 #include <set>

@@ -40,23 +40,23 @@ absl::Status Set(const Option& option, const std::string& name, const std::strin
 
 }  // namespace
 
-void OptionSet::Add(Names names, bool& field, std::string help) {
-  options_.push_back(
+Option& OptionSet::Add(Names names, bool& field, std::string help) {
+  return Keep(
       {std::move(names), std::move(help), "check", "", "true or false",
        [&field] { return field ? "true" : "false"; },
        [&field](const std::string& text) { return absl::SimpleAtob(text, &field); }});
 }
 
-void OptionSet::Add(Names names, int& field, int min, int max, std::string help) {
-  options_.push_back(IntegerOption(std::move(names), field, min, max, std::move(help)));
+Option& OptionSet::Add(Names names, int& field, int min, int max, std::string help) {
+  return Keep(IntegerOption(std::move(names), field, min, max, std::move(help)));
 }
 
-void OptionSet::Add(Names names, int64_t& field, int64_t min, int64_t max, std::string help) {
-  options_.push_back(IntegerOption(std::move(names), field, min, max, std::move(help)));
+Option& OptionSet::Add(Names names, int64_t& field, int64_t min, int64_t max, std::string help) {
+  return Keep(IntegerOption(std::move(names), field, min, max, std::move(help)));
 }
 
-void OptionSet::Add(Names names, float& field, float min, float max, std::string help) {
-  options_.push_back(
+Option& OptionSet::Add(Names names, float& field, float min, float max, std::string help) {
+  return Keep(
       {std::move(names), std::move(help), "string", "",
        absl::StrCat("a number from ", min, " to ", max), [&field] { return absl::StrCat(field); },
        [&field, min, max](const std::string& text) {
@@ -67,16 +67,16 @@ void OptionSet::Add(Names names, float& field, float min, float max, std::string
        }});
 }
 
-void OptionSet::Add(Names names, std::string& field, std::string help) {
-  AddChecked(
+Option& OptionSet::Add(Names names, std::string& field, std::string help) {
+  return AddChecked(
       std::move(names), field, [](const std::string& /*text*/) { return true; }, "",
       std::move(help));
 }
 
-void OptionSet::AddChecked(Names names, std::string& field,
+Option& OptionSet::AddChecked(Names names, std::string& field,
                            std::function<bool(const std::string&)> is_valid, std::string expects,
                            std::string help) {
-  options_.push_back({std::move(names), std::move(help), "string", "", std::move(expects),
+  return Keep({std::move(names), std::move(help), "string", "", std::move(expects),
                       [&field] { return field; },
                       [&field, is_valid = std::move(is_valid)](const std::string& text) {
                         const std::string value = text == kEmpty ? "" : text;
@@ -86,16 +86,16 @@ void OptionSet::AddChecked(Names names, std::string& field,
                       }});
 }
 
-void OptionSet::Add(Names names, std::string& field, std::vector<std::string> choices,
+Option& OptionSet::Add(Names names, std::string& field, std::vector<std::string> choices,
                     std::string help) {
-  AddChoice(
+  return AddChoice(
       std::move(names), choices,
       [&field, choices] { return std::ranges::find(choices, field) - choices.begin(); },
       [&field, choices](size_t index) { field = choices[index]; }, std::move(help));
 }
 
 void OptionSet::AddButton(std::string uci_name, std::string help, std::function<void()> press) {
-  options_.push_back({{"", std::move(uci_name)},
+  Keep({{"", std::move(uci_name)},
                       std::move(help),
                       "button",
                       "",
@@ -107,10 +107,10 @@ void OptionSet::AddButton(std::string uci_name, std::string help, std::function<
                       }});
 }
 
-void OptionSet::AddChoice(Names names, std::vector<std::string> choices,
+Option& OptionSet::AddChoice(Names names, std::vector<std::string> choices,
                           std::function<size_t()> get, std::function<void(size_t)> set,
                           std::string help) {
-  options_.push_back(
+  return Keep(
       {std::move(names), std::move(help), "combo", " var " + absl::StrJoin(choices, " var "),
        "one of " + absl::StrJoin(choices, ", "),
        [choices, get = std::move(get)] { return choices[get()]; },
@@ -123,11 +123,15 @@ void OptionSet::AddChoice(Names names, std::vector<std::string> choices,
        choices});
 }
 
-void OptionSet::IgnoreLast(std::shared_ptr<void> field) {
-  Option& option = options_.back();
+Option& OptionSet::Keep(Option option) {
+  if (option.get) option.initial = option.get();
+  return options_.emplace_back(std::move(option));
+}
+
+void OptionSet::Ignore(Option& option, std::shared_ptr<void> field) {
   const std::string name =
       option.names.uci_name.empty() ? "--" + option.names.flag : option.names.uci_name;
-  option.ignored = true;
+  option.ignored = option.free_on_resume = true;
   option.set = [field = std::move(field), set = option.set, notices = notices_,
                 name](const std::string& text) {
     if (!set(text)) return false;

@@ -1,3 +1,5 @@
+// Options that are declared once, and then serve as flags, UCI options, lines of a config file,
+// help, and a run's record of its settings.
 #pragma once
 
 #include <functional>
@@ -19,6 +21,9 @@ struct Option {
   };
 
   bool is_switch() const { return uci_type == "check"; }
+  bool changed() const { return get && get() != initial; }
+  // Says that the option does not shape a run's results, and so may differ when the run resumes.
+  void FreeOnResume() { free_on_resume = true; }
 
   Names names;
   std::string help;
@@ -28,7 +33,9 @@ struct Option {
   std::function<std::string()> get;
   std::function<bool(const std::string&)> set;  // False, changing nothing, for a bad value.
   std::vector<std::string> choices = {};
+  std::string initial = {};  // The field's value when it was declared.
   bool ignored = false;
+  bool free_on_resume = false;
 };
 
 // The fields must outlive the set.
@@ -36,19 +43,20 @@ class OptionSet {
  public:
   using Names = Option::Names;
 
-  void Add(Names names, bool& field, std::string help);
-  void Add(Names names, int& field, int min, int max, std::string help);
-  void Add(Names names, int64_t& field, int64_t min, int64_t max, std::string help);
-  void Add(Names names, float& field, float min, float max, std::string help);
-  void Add(Names names, std::string& field, std::string help);
+  Option& Add(Names names, bool& field, std::string help);
+  Option& Add(Names names, int& field, int min, int max, std::string help);
+  Option& Add(Names names, int64_t& field, int64_t min, int64_t max, std::string help);
+  Option& Add(Names names, float& field, float min, float max, std::string help);
+  Option& Add(Names names, std::string& field, std::string help);
   // Takes the text that `is_valid` accepts, which `expects` puts in words.
-  void AddChecked(Names names, std::string& field, std::function<bool(const std::string&)> is_valid,
-                  std::string expects, std::string help);
-  void Add(Names names, std::string& field, std::vector<std::string> choices, std::string help);
+  Option& AddChecked(Names names, std::string& field,
+                     std::function<bool(const std::string&)> is_valid, std::string expects,
+                     std::string help);
+  Option& Add(Names names, std::string& field, std::vector<std::string> choices, std::string help);
   // The choices are in the order of the enumerators.
   template <typename Enum>
-  void AddEnum(Names names, Enum& field, std::vector<std::string> choices, std::string help) {
-    AddChoice(
+  Option& AddEnum(Names names, Enum& field, std::vector<std::string> choices, std::string help) {
+    return AddChoice(
         std::move(names), std::move(choices), [&field] { return static_cast<size_t>(field); },
         [&field](size_t index) { field = static_cast<Enum>(index); }, std::move(help));
   }
@@ -57,8 +65,7 @@ class OptionSet {
   template <typename T>
   void AddIgnored(Names names, T value, auto... limits) {
     const auto field = std::make_shared<T>(std::move(value));
-    Add(std::move(names), *field, limits..., "Has no effect.");
-    IgnoreLast(field);
+    Ignore(Add(std::move(names), *field, limits..., "Has no effect."), field);
   }
 
   // Takes lc0's forms: --name=value, --name and --no-name for a switch, and -n value. Long names
@@ -73,11 +80,14 @@ class OptionSet {
   // With the values now in force as the defaults.
   std::vector<std::string> UciDeclarations() const;
   const std::vector<Option>& all() const { return options_; }
+  // Whether the flag, such as "--nodes", has left its default.
+  bool Changed(const std::string& flag) const { return FindFlag(flag)->changed(); }
 
  private:
-  void AddChoice(Names names, std::vector<std::string> choices, std::function<size_t()> get,
-                 std::function<void(size_t)> set, std::string help);
-  void IgnoreLast(std::shared_ptr<void> field);
+  Option& AddChoice(Names names, std::vector<std::string> choices, std::function<size_t()> get,
+                    std::function<void(size_t)> set, std::string help);
+  Option& Keep(Option option);
+  void Ignore(Option& option, std::shared_ptr<void> field);
   absl::Status UnknownFlag(const std::string& flag) const;
   const Option* FindFlag(const std::string& flag) const;
 

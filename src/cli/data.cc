@@ -9,6 +9,7 @@
 #include "cli/game_files.h"
 #include "cli/progress_line.h"
 #include "cli/subcommands.h"
+#include "runs/run_folder.h"
 #include "search/options/engine_options.h"
 #include "selfplay/conversion.h"
 #include "system/terminal.h"
@@ -37,6 +38,37 @@ absl::Status CheckTrainingFiles(const std::vector<std::string>& paths) {
   return summary.damaged == 0
              ? absl::OkStatus()
              : absl::DataLossError(absl::StrCat("damaged files: ", summary.damaged));
+}
+
+// Naming an engine or weights implies their labels. Flags that the labels would ignore are errors.
+absl::Status SettleLabels(const OptionSet& flags, ConversionOptions& options) {
+  if (!flags.Changed("--labels") && flags.Changed("--engine")) options.labels = Labels::kEngine;
+  if (!flags.Changed("--labels") && flags.Changed("--weights")) options.labels = Labels::kNetwork;
+  const bool by_engine = options.labels == Labels::kEngine;
+  const bool by_network = options.labels == Labels::kNetwork;
+  if (by_engine && options.teacher.program.empty())
+    return absl::InvalidArgumentError("--labels=engine needs --engine");
+  for (const auto& [flag, used] : {std::pair("--engine", by_engine),
+                                   {"--engine-options", by_engine},
+                                   {"--depth", by_engine},
+                                   {"--multipv", by_engine},
+                                   {"--weights", by_network},
+                                   {"--nodes", by_engine || by_network}}) {
+    if (!used && flags.Changed(flag))
+      return absl::InvalidArgumentError(
+          absl::StrCat(flag, " has no use with these labels; see --labels"));
+  }
+  if (options.teacher.nodes < 0 && by_network) options.teacher.nodes = 1;
+  if (options.teacher.nodes < 0 && options.teacher.depth < 0 && by_engine)
+    options.teacher.nodes = 1000;
+  return absl::OkStatus();
+}
+
+// Lists every file that was converted. Each game has a file of its own, so any may be added.
+Setting GamesSetting(const std::vector<std::string>& paths, const Setting* recorded) {
+  std::set<std::string> all(paths.begin(), paths.end());
+  if (recorded) all.merge(std::set<std::string>(absl::StrSplit(recorded->value, '\n')));
+  return {absl::StrJoin(all, "\n"), "any"};
 }
 
 absl::Status ConvertGameFiles(const std::vector<std::string>& paths,
@@ -69,8 +101,10 @@ absl::Status RunData(const Invocation& invocation) {
   std::string settings;
   int input_format = 1;
   OptionSet flags;
-  flags.Add({"dir", ""}, options.folder,
-            "Converts PGN or EPD files into training files in this folder.");
+  flags
+      .Add({"dir", ""}, options.folder,
+           "Converts PGN or EPD files into training files in this folder.")
+      .FreeOnResume();
   flags.AddEnum({"labels", ""}, options.labels, {"moves", "evals", "engine", "network"},
                 "The targets: the moves played and the result; the moves and the evaluations in "
                 "the comments; those of --engine; or those of a search "
@@ -84,25 +118,34 @@ absl::Status RunData(const Invocation& invocation) {
             "How many of the engine's moves share the policy.");
   flags.Add({"input-format", ""}, input_format, 1, 133,
             "lc0's number for the input of the network to be trained.");
+  RunFolder folder("data");
+  folder.DeclareFlags(flags);
   DeclareEngineOptions(flags, options.engine, BackendNames());
   std::vector<std::string> paths;
   if (const auto exit = invocation.Parse(flags, &paths)) return *exit;
   if (paths.empty())
     return absl::InvalidArgumentError("name the files or folders; see salvo data --help");
-  if (options.folder.empty()) return CheckTrainingFiles(paths);
+  if (options.folder.empty()) {
+    const Settings unused = SettingsOf(flags);
+    if (unused.empty()) return CheckTrainingFiles(paths);
+    return absl::InvalidArgumentError(unused.begin()->first +
+                                      " is for converting games, which needs --dir");
+  }
 
   const std::optional<InputFormat> format = InputFormat::FromNumber(input_format);
   if (!format) return absl::InvalidArgumentError("--input-format must be 1 to 5, 132 or 133");
   options.format = *format;
   options.teacher.settings = absl::StrSplit(settings, ',', absl::SkipWhitespace());
-  if (!options.teacher.program.empty()) options.labels = Labels::kEngine;
-  if (options.labels == Labels::kMoves && options.engine.backend.weights != kDiscoverNetwork)
-    options.labels = Labels::kNetwork;
-  if (options.labels == Labels::kEngine && options.teacher.program.empty())
-    return absl::InvalidArgumentError("--labels=engine needs --engine");
-  if (options.teacher.nodes < 0 && options.labels == Labels::kNetwork) options.teacher.nodes = 1;
-  if (options.teacher.nodes < 0 && options.teacher.depth < 0) options.teacher.nodes = 1000;
-  return ConvertGameFiles(paths, options);
+  RETURN_IF_ERROR(SettleLabels(flags, options));
+
+  Settings recorded = SettingsOf(flags);
+  if (options.labels == Labels::kNetwork) {
+    ASSIGN_OR_RETURN(recorded["--weights"], NetworkSetting(options.engine.backend.weights));
+  }
+  RETURN_IF_ERROR(folder.Open(options.folder));
+  recorded["games"] = GamesSetting(paths, folder.Recorded("games"));
+  RETURN_IF_ERROR(folder.Agree(recorded, PrintNotice));
+  return folder.Close(ConvertGameFiles(paths, options));
 }
 
 }  // namespace salvo

@@ -12,7 +12,6 @@ sources = files(
   'ranks.cc',
   'reference_benchmark.cc',
   'selfplay.cc',
-  'selfplay_flags.cc',
   'selftest.cc',
   'subcommands.cc',
   'suite.cc',

@@ -8,9 +8,10 @@
 #include "chess/notation.h"
 #include "cli/game_files.h"
 #include "cli/ranks.h"
-#include "cli/selfplay_flags.h"
 #include "cli/subcommands.h"
+#include "runs/run_folder.h"
 #include "search/options/engine_options.h"
+#include "selfplay/side_flags.h"
 #include "selfplay/tournament.h"
 #include "system/files.h"
 #include "system/lc0_folders.h"
@@ -76,27 +77,37 @@ std::string PrivateFolder() {
   return Lc0CacheFolder() / name;
 }
 
+// Takes the settings by player, then colour, and names each as briefly as a user could.
+void AddWithPrefixes(const std::array<Settings, 4>& sides, Settings& settings) {
+  for (int side = 0; side < 4; ++side) {
+    for (const auto& entry : sides[side]) {
+      const auto agrees = [&](int other) {
+        const auto theirs = sides[other].find(entry.first);
+        return theirs != sides[other].end() && theirs->second.Matches(entry.second);
+      };
+      const bool by_color = !agrees(side ^ 1);
+      const bool by_player = by_color || !agrees(side ^ 2) || !agrees(side ^ 3);
+      settings[absl::StrCat("--", by_player ? (side < 2 ? "player1." : "player2.") : "",
+                            by_color ? (side % 2 == 0 ? "white." : "black.") : "",
+                            entry.first.substr(2))] = entry.second;
+    }
+  }
+}
+
 class SelfPlayCommand {
  public:
   absl::Status Run(const Invocation& invocation) {
     SideOptions common;
     OptionSet flags;
     DeclareOwnFlags(flags);
-    DeclareSideFlags(flags, common);
-    DeclareEngineOptions(flags, common.engine, BackendNames());
+    folder_.DeclareFlags(flags);
+    const OptionSet own_flags = flags;
+    DeclareSideFlags(flags, common, BackendNames());
     if (const auto exit = invocation.With(CommonFlags(invocation.flags)).Parse(flags)) return *exit;
-    for (int index = 0; index < 4; ++index) {
-      SideOptions& side = options_.sides[index / 2][index % 2] = common;
-      OptionSet own;
-      DeclareSideFlags(own, side);
-      DeclareEngineOptions(own, side.engine, BackendNames());
-      RETURN_IF_ERROR(own.ParseFlags(
-          FlagsOfSide(invocation.flags, index / 2, static_cast<chess::Color>(index % 2))));
-      is_match_ =
-          is_match_ ||
-          !FlagsOfSide(invocation.flags, index / 2, static_cast<chess::Color>(index % 2)).empty();
-    }
+    settings_ = SettingsOf(own_flags);
+    RETURN_IF_ERROR(SetUpSides(common, invocation.flags));
     if (!book_.empty()) {
+      ASSIGN_OR_RETURN(settings_["--openings-pgn"], FileSetting(book_));
       ASSIGN_OR_RETURN(options_.openings, GameFiles({book_}, PrintNotice).All());
     }
     if (options_.games == SelfPlayOptions::kBookOnce && book_.empty())
@@ -104,20 +115,26 @@ class SelfPlayCommand {
     options_.report_lines = move_thinking_ || verbose_thinking_ ? 1 : 0;
     options_.writes_pgn = !options_.folder.empty();
     if (options_.writes_records && options_.folder.empty()) options_.folder = PrivateFolder();
-    return RunOnRanks([this](Cluster& cluster) { return Play(cluster); });
+    return RunOnRanks([this](Cluster& cluster) { return folder_.Close(Play(cluster)); });
   }
 
  private:
   void DeclareOwnFlags(OptionSet& flags) {
-    flags.Add({"games", ""}, options_.games, -2, INT64_MAX,
-              "Games to play. -1 is without end, and -2 is the book once.");
-    flags.Add({"parallelism", ""}, options_.parallelism, 0, 65'536,
-              "Games at once. 0 is enough to fill the backend's batches.");
+    flags
+        .Add({"games", ""}, options_.games, -2, INT64_MAX,
+             "Games to play. -1 is without end, and -2 is the book once.")
+        .FreeOnResume();
+    flags
+        .Add({"parallelism", ""}, options_.parallelism, 0, 65'536,
+             "Games at once. 0 is enough to fill the backend's batches.")
+        .FreeOnResume();
     flags.Add({"training", ""}, options_.writes_records,
               "Writes a file of training records for each game.");
-    flags.Add({"dir", ""}, options_.folder,
-              "The folder for those files and for each game's PGN. Games that it holds already are "
-              "not played again.");
+    flags
+        .Add({"dir", ""}, options_.folder,
+             "The folder for those files and for each game's PGN. Games that it holds already are "
+             "not played again.")
+        .FreeOnResume();
     flags.Add({"seed", ""}, seed_, -1, INT64_MAX,
               "Decides openings, noise and drawn moves. -1 is a new one each time.");
     flags.Add({"openings-pgn", ""}, book_, "A book of openings, in PGN or EPD.");
@@ -135,8 +152,10 @@ class SelfPlayCommand {
               "Ends a game of this length as a draw. 0 leaves that to the rules.");
     flags.Add({"share-trees", ""}, options_.share_trees,
               "With --reuse-tree, equal players use one graph.");
-    flags.Add({"move-thinking", ""}, move_thinking_, "Prints the last info line of each search.");
-    flags.Add({"verbose-thinking", ""}, verbose_thinking_, "Prints every move's statistics too.");
+    flags.Add({"move-thinking", ""}, move_thinking_, "Prints the last info line of each search.")
+        .FreeOnResume();
+    flags.Add({"verbose-thinking", ""}, verbose_thinking_, "Prints every move's statistics too.")
+        .FreeOnResume();
     flags.AddIgnored({"discarded-start-chance", ""}, 0.0f, 0.0f, 100.0f);
     flags.AddIgnored({"policy-mode-size", ""}, 0, 0, 1024);
     flags.AddIgnored({"value-mode-size", ""}, 0, 0, 64);
@@ -146,8 +165,48 @@ class SelfPlayCommand {
     flags.AddIgnored({"multipv", ""}, 1, 1, 500);
   }
 
+  absl::Status SetUpSides(const SideOptions& common, const std::vector<std::string>& arguments) {
+    std::array<Settings, 4> of_sides;
+    for (int index = 0; index < 4; ++index) {
+      const int player = index / 2;
+      const auto color = static_cast<chess::Color>(index % 2);
+      SideOptions& side = options_.sides[player][color];
+      OptionSet flags;
+      DeclareSideFlags(flags, side, BackendNames());
+      side = common;
+      const std::vector<std::string> own = FlagsOfSide(arguments, player, color);
+      RETURN_IF_ERROR(flags.ParseFlags(own));
+      is_match_ = is_match_ || !own.empty();
+
+      Settings& settings = of_sides[index] = SettingsOf(flags);
+      ASSIGN_OR_RETURN(settings["--weights"], NetworkSetting(side.engine.backend.weights));
+      side.description = "Salvo " SALVO_VERSION;
+      for (const auto& [name, setting] : settings)
+        absl::StrAppend(&side.description, " ", name, "=", setting.value);
+    }
+    AddWithPrefixes(of_sides, settings_);
+    return absl::OkStatus();
+  }
+
+  // A run that resumes keeps its seed, so that its openings still come in pairs.
+  absl::Status ChooseSeedAndOpenFolder() {
+    if (options_.writes_pgn) {
+      std::error_code ignored;
+      const std::filesystem::path name = std::filesystem::canonical(book_, ignored).filename();
+      if (name.string().starts_with("game_"))
+        RETURN_IF_ERROR(CheckOutputs({options_.folder / name}, {book_}));
+      RETURN_IF_ERROR(folder_.Open(options_.folder));
+    }
+    const Setting* const recorded = folder_.Recorded("--seed");
+    if (seed_ < 0 && !(recorded && absl::SimpleAtoi(recorded->value, &seed_)))
+      seed_ = std::random_device()();
+    settings_["--seed"] = {absl::StrCat(seed_)};
+    return options_.writes_pgn ? folder_.Agree(settings_, PrintNotice) : absl::OkStatus();
+  }
+
   absl::Status Play(Cluster& cluster) {
-    std::string seed = absl::StrCat(seed_ >= 0 ? seed_ : int64_t{std::random_device()()});
+    if (cluster.leads()) RETURN_IF_ERROR(ChooseSeedAndOpenFolder());
+    std::string seed = absl::StrCat(seed_);
     cluster.Broadcast(seed);
     options_.seed = std::stoull(seed);
     for (auto& player : options_.sides) {
@@ -183,6 +242,8 @@ class SelfPlayCommand {
   }
 
   SelfPlayOptions options_;
+  Settings settings_;
+  RunFolder folder_{"selfplay"};
   int64_t seed_ = -1;
   std::string book_;
   bool move_thinking_ = false;

@@ -1,4 +1,5 @@
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "backends/registry.h"
 #include "base/status_macros.h"
@@ -17,6 +18,21 @@ std::string Described(const Measurement& measurement, const std::string& set) {
   const auto value = [&](const char* name) { return measurement.values.at(set + "/" + name); };
   return absl::StrFormat("policy %.4f (%.1f%%), value %.4f (%.1f%%)", value("policy_loss"),
                          value("policy_accuracy"), value("value_loss"), value("value_accuracy"));
+}
+
+// The validation losses that rose over the run, in words.
+std::string WhatGotWorse(const History& history) {
+  std::vector<std::string> worse;
+  for (const std::string head : {"policy", "value"}) {
+    const std::string name = "validation/" + head + "_loss";
+    const auto& first = history.front().values;
+    const auto& last = history.back().values;
+    if (first.contains(name) && last.contains(name) && last.at(name) > first.at(name)) {
+      worse.push_back(absl::StrFormat("its %s loss in validation rose from %.4f to %.4f", head,
+                                      first.at(name), last.at(name)));
+    }
+  }
+  return absl::StrJoin(worse, ", and ");
 }
 
 absl::Status TrainAndReport(const TrainingOptions& options, const TrainingDevices& devices,
@@ -41,6 +57,10 @@ absl::Status TrainAndReport(const TrainingOptions& options, const TrainingDevice
       history.back().step, Described(history.back(), "training"),
       MeanOf(history, "run/positions_per_second"), MeanOf(history, "run/waiting_for_data"),
       (std::filesystem::path(options.folder) / "net.pb.gz").string()));
+  if (const std::string worse = WhatGotWorse(history); !worse.empty()) {
+    progress.Notice("Warning: the network ends worse than it began: " + worse +
+                    ". Try more data, or a lower --learning-rate");
+  }
   return absl::OkStatus();
 }
 
@@ -58,6 +78,8 @@ absl::Status RunTrain(const Invocation& invocation) {
             "Training files, .tar archives and folders of them, separated by colons. They may also "
             "follow the flags.");
   DeclareTrainingFlags(flags, options, tensor_cores);
+  RunFolder folder("train", {"--shape", "--weights"});
+  folder.DeclareFlags(flags);
   DeclareBackendOptions(flags, request, BackendNames());
   flags.Add({"benchmark", ""}, benchmark,
             "Instead times training on generated networks, with every backend and precision.");
@@ -71,7 +93,8 @@ absl::Status RunTrain(const Invocation& invocation) {
       return absl::InvalidArgumentError("name the training files with --data");
     ASSIGN_OR_RETURN(const TrainingDevices devices,
                      PrepareTraining(options, request, tensor_cores, cluster));
-    return TrainAndReport(options, devices, cluster);
+    RETURN_IF_ERROR(OpenTrainingFolder(flags, options, folder, cluster));
+    return folder.Close(TrainAndReport(options, devices, cluster));
   });
 }
 

@@ -1,3 +1,4 @@
+// A generation's summary.json, and the loop's report.
 #pragma once
 
 #include <filesystem>

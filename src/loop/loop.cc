@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "base/hash.h"
 #include "base/status_macros.h"
@@ -17,7 +18,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status CopyFile(const fs::path& from, const fs::path& to) {
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+absl::Status CheckNetwork(const fs::path& path) {
+  return Explained("cannot read '" + path.string() + "'", lczero::ReadNetworkFile(path).status());
+}
+
+// Only a whole one.
+absl::Status CopyNetwork(const fs::path& from, const fs::path& to) {
+  RETURN_IF_ERROR(CheckNetwork(from));
   std::ostringstream bytes;
   if (!(bytes << std::ifstream(from, std::ios::binary).rdbuf()))
     return absl::NotFoundError("cannot read '" + from.string() + "'");
@@ -35,13 +47,10 @@ class Loop {
         listener_(listener) {}
 
   absl::Status Run() {
-    RETURN_IF_ERROR(ByLeader([this] { return Open(); }));
-    for (std::error_code ignored; fs::exists(SummaryOf(number()), ignored);) {
-      ASSIGN_OR_RETURN(Generation generation, ReadGeneration(SummaryOf(number())));
-      finished_.push_back(std::move(generation));
-    }
-    if (number() > 1) Tell(absl::StrFormat("Resuming after generation %d", number() - 1));
-    RETURN_IF_ERROR(ByLeader([this] { return Publish(); }));
+    RETURN_IF_ERROR(ReadFinishedGenerations());
+    RETURN_IF_ERROR(ByLeader([this] { return finished_.empty() ? Begin() : Resume(); }));
+    if (finished_.empty()) finished_.push_back(start_);
+
     while (number() <= options_.generations) {
       Generation next = finished_.back();
       next.measurement = {number(), 0, {{"elo", next.measurement.values["elo"]}}};
@@ -50,16 +59,21 @@ class Loop {
       RETURN_IF_ERROR(PlayMatch(next));
       finished_.push_back(next);
       RETURN_IF_ERROR(ByLeader([&] {
+        // The summary comes last, as it says that the generation is finished.
+        RETURN_IF_ERROR(CopyNetwork(NetworkOf(next.best), Published()));
+        RETURN_IF_ERROR(WriteReport());
         RETURN_IF_ERROR(WriteGeneration(SummaryOf(number() - 1), next));
         listener_.on_generation(next);
-        return Publish();
+        return absl::OkStatus();
       }));
     }
     return absl::OkStatus();
   }
 
  private:
-  int number() const { return static_cast<int>(finished_.size()); }
+  // Of the generation under way.
+  int number() const { return static_cast<int>(finished_.back().measurement.step) + 1; }
+  fs::path Published() const { return root() / "net.pb.gz"; }
   fs::path root() const { return options_.training.folder; }
   fs::path FolderOf(int generation) const {
     return root() / absl::StrFormat("generation-%04d", generation);
@@ -77,7 +91,9 @@ class Loop {
   // Later generations would only repeat what the first said, but for damaged files.
   Notifier Notices() const {
     return [this](const std::string& text) {
-      if (number() == first_number_ || text.starts_with("Skipping")) listener_.notify(text);
+      if (number() == first_number_ || absl::StrContains(text, "damaged") ||
+          text.starts_with("Skipping"))
+        listener_.notify(text);
     };
   }
 
@@ -88,18 +104,57 @@ class Loop {
     return absl::OkStatus();
   }
 
-  absl::Status Open() {
-    RETURN_IF_ERROR(ClaimRunFolder(root(), FolderOf(0).filename(), /*resumes=*/false, claim_));
-    if (std::error_code ignored; fs::exists(SummaryOf(0), ignored)) return absl::OkStatus();
+  // Only the last one is needed to go on, so a gap before it is only named.
+  absl::Status ReadFinishedGenerations() {
+    int last = kMostGenerations;
+    while (last >= 0 && !Exists(SummaryOf(last))) --last;
+    for (int number = 0; number <= last; ++number) {
+      const absl::StatusOr<Generation> generation = ReadGeneration(SummaryOf(number));
+      if (generation.ok()) {
+        finished_.push_back(*generation);
+      } else if (number == last) {
+        return generation.status();
+      } else {
+        Tell(SummaryOf(number).string() + " is missing or damaged, and is left out of the report");
+      }
+    }
+    cluster_.Any(false);  // Nobody may still be reading when the leader begins to write.
+    return absl::OkStatus();
+  }
+
+  absl::Status Begin() {
+    if (Exists(Published()) && !Exists(FolderOf(0))) {
+      return absl::AlreadyExistsError(
+          "'" + root().string() +
+          "' holds a net.pb.gz that is not this run's; choose another --dir");
+    }
     ASSIGN_OR_RETURN(lczero::NetworkFile network,
                      FirstNetwork(options_.training, /*input_format=*/1));
     RETURN_IF_ERROR(AdaptToPlay(network));
+    RETURN_IF_ERROR(MakeFolder(FolderOf(0)));
     RETURN_IF_ERROR(WriteFile(NetworkOf(0), lczero::Gzip(lczero::Serialize(network))));
-    return WriteGeneration(SummaryOf(0), {{0, 0, {{"elo", 0}}}});
+    RETURN_IF_ERROR(CopyNetwork(NetworkOf(0), Published()));
+    RETURN_IF_ERROR(WriteReport());
+    return WriteGeneration(SummaryOf(0), start_);
   }
 
-  absl::Status Publish() const {
-    RETURN_IF_ERROR(CopyFile(NetworkOf(finished_.back().best), root() / "net.pb.gz"));
+  // The best network is kept twice, so either copy can mend the other.
+  absl::Status Resume() {
+    if (number() > 1) Tell(absl::StrFormat("Resuming after generation %d", number() - 1));
+    const int best = finished_.back().best;
+    for (const auto& [copy, other] :
+         {std::pair(NetworkOf(best), Published()), {Published(), NetworkOf(best)}}) {
+      const absl::Status fault = CheckNetwork(copy);
+      if (fault.ok()) continue;
+      if (!CheckNetwork(other).ok()) return fault;
+      Tell(absl::StrCat("Restoring from ", other.string(), ": ", fault.message()));
+      RETURN_IF_ERROR(MakeFolder(FolderOf(best)));
+      RETURN_IF_ERROR(CopyNetwork(other, copy));
+    }
+    return WriteReport();
+  }
+
+  absl::Status WriteReport() const {
     return WriteFile(root() / "report.html", LoopPage(finished_));
   }
 
@@ -142,11 +197,26 @@ class Loop {
   absl::Status Learn(Generation& next) {
     TrainingOptions training = options_.training;
     training.folder = root() / "training";
+    training.learning_rate = PeakLearningRate(training);
     training.shape.clear();
-    training.weights = NetworkOf(0);
+    training.weights = NetworkOf(next.best);
+    if (!Exists(root() / "training/checkpoint")) {
+      if (std::exchange(next.training_step, 0) > 0)
+        Tell(training.folder +
+             " has no checkpoint, so training begins again from the best network");
+      // Each generation has its own copy.
+      std::error_code ignored;
+      fs::remove(root() / "training/net.pb.gz", ignored);
+    }
     training.steps += next.training_step;
-    for (int past = std::max(number() - options_.window + 1, 1); past <= number(); ++past)
-      training.data.push_back(FolderOf(past) / "games");
+    for (int past = std::max(number() - options_.window + 1, 1); past <= number(); ++past) {
+      const fs::path games = FolderOf(past) / "games";
+      if (Exists(games)) {
+        training.data.push_back(games);
+      } else {
+        Tell(games.string() + " is missing, so training goes without it");
+      }
+    }
     const auto on_step = [&](const Measurement& now) {
       Show("training", static_cast<double>(now.step - next.training_step) /
                            static_cast<double>(options_.training.steps));
@@ -155,7 +225,15 @@ class Loop {
                      Train(training, devices_, cluster_, {Notices(), on_step, listener_.stop}));
     next.training_step = history.back().step;
     next.measurement.values.insert(history.back().values.begin(), history.back().values.end());
-    return ByLeader([&] { return CopyFile(root() / "training/net.pb.gz", NetworkOf(number())); });
+    return ByLeader([&] {
+      if (number() == 1 && history.front().step == 0) {
+        // The curves begin with the starting network's validation.
+        finished_[0].measurement.values.insert(history.front().values.begin(),
+                                               history.front().values.end());
+        RETURN_IF_ERROR(WriteGeneration(SummaryOf(0), finished_[0]));
+      }
+      return CopyNetwork(root() / "training/net.pb.gz", NetworkOf(number()));
+    });
   }
 
   absl::Status PlayMatch(Generation& next) {
@@ -181,7 +259,7 @@ class Loop {
   const TrainingDevices& devices_;
   Cluster& cluster_;
   const LoopListener& listener_;
-  FolderClaim claim_;
+  const Generation start_{{0, 0, {{"elo", 0}}}};
   std::vector<Generation> finished_;
   int first_number_ = 0;
 };

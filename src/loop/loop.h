@@ -1,3 +1,4 @@
+// Reinforcement learning: self-play, training and a gating match, over and over.
 #pragma once
 
 #include "loop/generation.h"
@@ -5,6 +6,9 @@
 #include "training/trainer.h"
 
 namespace salvo {
+
+// Their folders are numbered with four digits.
+inline constexpr int kMostGenerations = 9999;
 
 struct LoopOptions {
   // With defaults for a laptop.

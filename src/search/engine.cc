@@ -2,44 +2,68 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "search/rules/root_tablebases.h"
 #include "system/machine.h"
 
 namespace salvo {
+namespace {
+
+constexpr size_t kSmallestLimit = size_t{16} << 20;
+// Left out of the limit, so that with a small network the whole process keeps it.
+constexpr size_t kProgramBytes = size_t{24} << 20;
+// The batches of all threads may take an eighth of the budget, and always this much, which is
+// enough for a GPU under the tiny `Hash` that GUIs set by default.
+constexpr size_t kLeastBatchBytes = size_t{8} << 20;
+
+bool IsSameButForThreads(BackendRequest a, const BackendRequest& b) {
+  a.threads = b.threads;
+  return a == b;
+}
+
+}  // namespace
 
 size_t MemoryBudget(int ram_limit_mb) {
-  constexpr size_t kSmallest = size_t{16} << 20;
   static const size_t available = AvailableMemoryBytes();
   if (ram_limit_mb == 0) return available / 2;
   const size_t limit =
-      std::max(kSmallest, std::min(static_cast<size_t>(ram_limit_mb) << 20, available));
-  // Left for the program itself, so that with a small network the whole process keeps the limit.
-  return limit - std::min(size_t{24} << 20, limit / 2);
+      std::max(kSmallestLimit, std::min(static_cast<size_t>(ram_limit_mb) << 20, available));
+  return limit - std::min(kProgramBytes, limit / 2);
 }
 
 absl::Status Engine::Configure(const EngineOptions& options) {
   StopSearch();
-  if (options.syzygy_path != options_.syzygy_path) {
+  const EngineOptions before = std::exchange(options_, options);
+  if (options.syzygy_path != before.syzygy_path) {
     ForgetGraph();
     tablebases_ = OpenTablebases(options.syzygy_path, notify_);
   }
-  // Values from another network, or another way of asking it, must not be mixed with new ones.
-  if (options.evaluator != options_.evaluator) {
+  if (options.evaluator != before.evaluator) {
     EndSearch();
     evaluator_.reset();
-  }
-  options_ = options;
-  absl::Status status;
-  if (options.backend != loaded_ && options.backend != attempted_) {
-    status = SwitchBackend(options.backend, notify_);
-    if (!backend_) status.Update(SwitchBackend({"", "trivial", ""}, [](const std::string&) {}));
-  }
-  attempted_ = options.backend;
-  if (!evaluator_ && backend_) {
-    evaluator_ = std::make_unique<Evaluator>(*backend_, cache_, options.evaluator);
     cache_.Clear();
-    ForgetGraph();
+    // The length of the cache's history changes only which evaluations are shared.
+    EvaluatorOptions rest = before.evaluator;
+    rest.cache_history_length = options.evaluator.cache_history_length;
+    if (rest != options.evaluator) ForgetGraph();
+  }
+  absl::Status status = Load(options.backend);
+  if (!backend_) return status;
+
+  if (loaded_.threads != options.backend.threads) {
+    EndSearch();
+    evaluator_.reset();
+    loaded_.threads = options.backend.threads;
+    status.Update(backend_->SetThreads(loaded_.threads));
+  }
+  if (!evaluator_) evaluator_.emplace(*backend_, cache_, options.evaluator);
+  const int largest = options_.search.largest_batch = LargestBatch();
+  if (options.search.minibatch_size > largest &&
+      (largest != before.search.largest_batch ||
+       options.search.minibatch_size != before.search.minibatch_size)) {
+    notify_(absl::StrCat("The memory limit leaves room for batches of only ", largest,
+                         " on this many threads"));
   }
   status.Update(Allocate());
   return status;
@@ -68,6 +92,7 @@ void Engine::Go(const chess::Game& game, Limits limits, SearchListener& listener
   SearchOptions search = options_.search;
   if (options_.one_ply) {
     ForgetGraph();
+    // An unvisited move then beats every visited one, so each gets exactly one visit.
     search.minibatch_size = 1;
     search.at_root = {.fpu_strategy = FpuStrategy::kAbsolute, .fpu_value = 100};
     limits.nodes = 1 + (limits.search_moves.empty() ? chess::CountLegalMoves(game.position())
@@ -80,13 +105,26 @@ void Engine::Go(const chess::Game& game, Limits limits, SearchListener& listener
                                          listener);
 }
 
-absl::Status Engine::SwitchBackend(const BackendRequest& request, const Notifier& notify) {
+absl::Status Engine::Load(const BackendRequest& request) {
+  if (backend_ && IsSameButForThreads(request, loaded_)) return absl::OkStatus();
+  if (failed_ && IsSameButForThreads(request, failed_->request)) return failed_->status;
   EndSearch();
-  ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, loader_(request, notify));
+  absl::StatusOr<std::unique_ptr<Backend>> backend = loader_(request, notify_);
+  if (!backend.ok()) {
+    failed_ = {request, backend.status()};
+    // A default must not stand in for a network that the user asked for.
+    const bool was_named = backend_ && backend_->traits().network.multiply_adds > 0 &&
+                           loaded_.weights != kDiscoverNetwork;
+    if (was_named) return backend.status();
+  }
+  // Values from another network must not be mixed with new ones.
+  ForgetGraph();
+  cache_.Clear();
   evaluator_.reset();
-  backend_ = std::move(backend);
+  backend_ = backend.ok() ? *std::move(backend) : nullptr;
   loaded_ = request;
-  return absl::OkStatus();
+  if (backend_) failed_.reset();
+  return backend_ ? absl::OkStatus() : failed_->status;
 }
 
 absl::Status Engine::Allocate() {
@@ -97,12 +135,24 @@ absl::Status Engine::Allocate() {
     ASSIGN_OR_RETURN(cache_, Cache::Create(slots));
     cache_.Touch();
   }
-  if (const size_t bytes = budget - slots * Cache::kSlotBytes; !store_ || bytes != graph_bytes_) {
-    ForgetGraph();
-    ASSIGN_OR_RETURN(store_, NodeStore::Create(bytes));
-    graph_bytes_ = bytes;
-  }
+  const size_t graph_bytes = budget - slots * Cache::kSlotBytes;
+  if (store_ && store_->limit() == graph_bytes) return absl::OkStatus();
+  EndSearch();
+  if (store_ && store_->SetLimit(graph_bytes)) return absl::OkStatus();
+  ForgetGraph();
+  // With room for the whole budget, the graph survives any change in the cache's size.
+  ASSIGN_OR_RETURN(store_, NodeStore::Create(budget));
+  store_->SetLimit(graph_bytes);
   return absl::OkStatus();
+}
+
+int Engine::LargestBatch() const {
+  const BackendTraits& traits = backend_->traits();
+  const size_t threads = options_.backend.threads > 0 ? options_.backend.threads : traits.threads;
+  const size_t bytes = std::max(MemoryBudget(options_.ram_limit_mb) / 8, kLeastBatchBytes);
+  const size_t each = sizeof(Query) + sizeof(Answer) + sizeof(Evaluation);
+  return static_cast<int>(
+      std::clamp<size_t>(bytes / each / threads / traits.batches_in_flight, 1, INT32_MAX));
 }
 
 }  // namespace salvo

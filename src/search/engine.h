@@ -1,38 +1,42 @@
+// A whole engine behind one interface: what lasts from one search to the next (the backend, the
+// cache, the graph and the tablebases), and the search that is under way. Engines share nothing.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <random>
+#include <thread>
 
-#include "neural/backend_loader.h"
-#include "neural/evaluator.h"
 #include "search/control/supervisor.h"
 #include "search/options/engine_options.h"
 
 namespace salvo {
 
-// The bytes that such a limit leaves for them.
+// The bytes that `EngineOptions::ram_limit_mb` leaves for the graph and the cache.
 size_t MemoryBudget(int ram_limit_mb);
 
-// What lasts from one search to the next: the backend, the cache and the graph.
 class Engine {
  public:
   Engine(BackendLoader loader, Notifier notify)
       : loader_(std::move(loader)), notify_(std::move(notify)) {}
 
-  // Stops any search, then loads and resizes whatever the options have changed. After an error the
-  // engine plays on with the backend that it had, or else with `trivial`. The same request is not
-  // tried again before NewGame or Retry.
+  // Stops any search, then loads, resizes or clears only what depends on the options that changed.
+  // If the backend cannot be loaded, one with a network that the user named earlier stays in use.
+  // Otherwise there is none. The same request gives the same error until NewGame or Retry.
   absl::Status Configure(const EngineOptions& options);
-  void Retry() { attempted_.reset(); }
+  void Retry() { failed_.reset(); }
   // Ends any search, and forgets all that was found.
   void NewGame();
   // The same, but keeps the cache.
   void ForgetGraph();
 
-  // Configure must have been called. The listener must outlive the search.
+  // Without a backend, the listener gets the null move. It must outlive the search.
   void Go(const chess::Game& game, Limits limits, SearchListener& listener);
-  // Null before Configure.
+
+  // Null before Configure, and after one that left none.
   const Backend* backend() const { return backend_.get(); }
+  // What it was loaded from.
+  const BackendRequest& loaded() const { return loaded_; }
   // The latest search, or null.
   Supervisor* search() { return search_.get(); }
   bool searching() const { return search_ && !search_->answered(); }
@@ -40,23 +44,27 @@ class Engine {
   void StopSearch();
 
  private:
+  struct Failure {
+    BackendRequest request;
+    absl::Status status;
+  };
+
   // Also waits for its last batches.
   void EndSearch() { search_.reset(); }
-  absl::Status SwitchBackend(const BackendRequest& request, const Notifier& notify);
+  absl::Status Load(const BackendRequest& request);
   absl::Status Allocate();
+  int LargestBatch() const;
 
   BackendLoader loader_;
   Notifier notify_;
   EngineOptions options_;
-  std::optional<BackendRequest> attempted_;
-  std::optional<BackendRequest> loaded_;
-
+  BackendRequest loaded_;
+  std::optional<Failure> failed_;
   std::unique_ptr<Backend> backend_;
   Cache cache_;
-  std::unique_ptr<Evaluator> evaluator_;
-  size_t graph_bytes_ = 0;
+  std::optional<Evaluator> evaluator_;
   std::unique_ptr<NodeStore> store_;
-  std::jthread janitor_;  // Frees a forgotten graph.
+  std::jthread janitor_;  // Frees a forgotten graph, which can take a second.
   std::unique_ptr<chess::Tablebases> tablebases_;
   std::mt19937 random_{std::random_device()()};
   std::unique_ptr<Supervisor> search_;

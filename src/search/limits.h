@@ -1,3 +1,4 @@
+// What a search is asked: when to end, and which moves to consider.
 #pragma once
 
 #include <array>

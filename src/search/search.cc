@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/status_macros.h"
-#include "search/result/temperature.h"
-#include "search/rules/root_tablebases.h"
+#include "search/root_node.h"
+#include "search/rules/noise.h"
 
 namespace salvo {
 namespace {
@@ -53,8 +53,8 @@ Search::Search(const chess::Game& game, const Limits& limits, const SearchOption
       store_(resources.store),
       evaluator_(resources.evaluator),
       random_(resources.random),
+      tablebases_(resources.tablebases),
       root_(game, limits, options) {
-  root_.tablebases = resources.tablebases;
   root_.knows_moves_left = traits().network.has_moves_left;
 }
 
@@ -68,13 +68,21 @@ absl::Status Search::SubmitRoot(int minibatches) {
 
 absl::Status Search::Start(int minibatches) {
   if (requests_.empty()) RETURN_IF_ERROR(SubmitRoot(minibatches));
-  RETURN_IF_ERROR(OpenRoot(requests_[0]));
-  // With one node, users of human-like networks want the policy's choice and nothing else.
+  root_.Prepare(limits_, options_, tablebases_);
+  if (root_.in_tables) tablebase_hits_ = std::ssize(root_.moves);
+  Evaluator::Request& request = requests_[0];
+  RETURN_IF_ERROR(request.Await());
+  ASSIGN_OR_RETURN(const RootVisits visits,
+                   OpenRootNode(root_, store_, request.result(0), request.ExactPriors(0)));
+  request.Clear();
+  evaluations_ = 1;
+  kept_nodes_ = visits.kept;
+  visits_ = visits.added;
+  AddDirichletNoise(root_.moves, options_.noise_epsilon, options_.noise_alpha, random_);
+
   const int64_t nodes = std::max<int64_t>(limits_.nodes.value_or(INT64_MAX), 1);
-  if (nodes > 1) ProveMatesInOne();
-  if (root_.tablebases) ConsultTablebases();
-  AddNoise(root_.moves, options_.noise_epsilon, options_.noise_alpha, random_);
-  node_limit_ = nodes + (options_.nodes_as_playouts ? std::min(kept_nodes_, INT64_MAX - nodes) : 0);
+  const bool counts_only_new = options_.nodes_as_playouts && !root_.policy_only;
+  node_limit_ = nodes + (counts_only_new ? std::min(kept_nodes_, INT64_MAX - nodes) : 0);
   for (int i = 0; i < minibatches; ++i) {
     minibatches_.emplace_back(root_, options_, store_, store_.allocator(i), evaluator_,
                               requests_[i]);
@@ -82,73 +90,6 @@ absl::Status Search::Start(int minibatches) {
   unclaimed_visits_ = node_limit_ - progress().nodes;
   CheckLimits();
   return absl::OkStatus();
-}
-
-absl::Status Search::OpenRoot(Evaluator::Request& request) {
-  const chess::LegalMoves legal(root_.game.position());
-  const std::span<const chess::Move> moves = Searchable(legal);
-  RETURN_IF_ERROR(request.Await());
-  const Evaluation& evaluation = request.result(0);
-  const std::vector<float> priors = request.ExactPriors(0);
-  request.Clear();
-  evaluations_ = 1;
-  root_.network_value = evaluation.value;
-
-  absl::Status full = absl::ResourceExhaustedError("the search graph is out of memory");
-  const LockedNode node = store_.LockOrCreate(root_.KeyOf(root_.game), store_.allocator(0));
-  if (!node) return full;
-  store_.SetRoot(root_.id = node.id);
-  store_.MarkVisited(*node);
-  if (node->evaluated()) {
-    kept_nodes_ = static_cast<int64_t>(Summarize(*node, store_.EdgesOf(*node)).visits);
-  } else {
-    visits_ = 1;
-  }
-  node->network_value = root_.ValueOf(root_.game.position(), evaluation.value);
-  node->move_count = evaluation.move_count;
-  for (size_t i = 0; i < moves.size(); ++i) {
-    const std::span<const Edge> edges = store_.EdgesOf(*node);
-    if (std::ranges::find(edges, moves[i], &Edge::move) != edges.end()) continue;
-    if (!store_.AddEdge(*node, moves[i], evaluation.priors[i], store_.allocator(0),
-                        /*for_root=*/true))
-      return full;
-  }
-  node->state = Node::State::kReady;
-  for (const Edge& edge : store_.EdgesOf(*node)) {
-    const bool requested =
-        limits_.search_moves.empty() || std::ranges::count(limits_.search_moves, edge.move) > 0;
-    const float prior = priors[std::ranges::find(moves, edge.move) - moves.begin()];
-    root_.moves.push_back({edge.move, prior, requested, requested, {}, prior});
-  }
-  return absl::OkStatus();
-}
-
-void Search::ConsultTablebases() {
-  const RootProbe probe =
-      FilterByTablebases(*root_.tablebases, root_.game, options_.tablebase_fast_play, root_.moves);
-  if (probe == RootProbe::kMissed) return;
-  tablebase_hits_ = std::ssize(root_.moves);
-  // Probing would prove every capture a win, and keep the search from looking for mate.
-  if (probe == RootProbe::kByDtz) root_.tablebases = nullptr;
-  root_.in_tables = probe == RootProbe::kByWdl;
-  const LockedNode node = store_.Lock(root_.id);
-  for (size_t i = 0; i < root_.moves.size(); ++i) {
-    const Proof proof = store_.EdgesOf(*node)[i].proof;
-    if (proof.is_mate() && proof.wins()) root_.moves[i].allowed = root_.moves[i].requested;
-  }
-}
-
-// A mate in one must not depend on its prior.
-void Search::ProveMatesInOne() {
-  const LockedNode node = store_.Lock(root_.id);
-  const std::span<Edge> edges = store_.EdgesOf(*node);
-  for (int i = 0; i < std::ssize(edges); ++i) {
-    const chess::Position next = root_.game.position().After(edges[i].move);
-    const Proof proof = Proof::Of(chess::EndingOf(next, chess::CountLegalMoves(next)));
-    if (!proof.decisive() || edges[i].proof.known()) continue;
-    RecordVisits(edges, i, 1, Summary::Proven(proof));
-    ++visits_;
-  }
 }
 
 bool Search::Gather(Minibatch& minibatch) {
@@ -186,7 +127,8 @@ Search::Progress Search::progress() const {
 }
 
 int Search::BatchCapacity() const {
-  return options_.minibatch_size > 0 ? options_.minibatch_size : traits().best_batch;
+  return std::min(options_.minibatch_size > 0 ? options_.minibatch_size : traits().best_batch,
+                  options_.largest_batch);
 }
 
 Minibatch::Quota Search::NextQuota() const {

@@ -1,3 +1,5 @@
+// One search of one position. It owns no thread and reads no clock, so with one minibatch it gives
+// the same result on every run.
 #pragma once
 
 #include <atomic>
@@ -14,8 +16,6 @@
 
 namespace salvo {
 
-// One search of one position. It owns no thread and reads no clock, so with one minibatch it gives
-// the same result on every run.
 class Search {
  public:
   struct Progress {
@@ -64,9 +64,6 @@ class Search {
   NodeStore& store() const { return store_; }
 
  private:
-  absl::Status OpenRoot(Evaluator::Request& request);
-  void ConsultTablebases();
-  void ProveMatesInOne();
   int BatchCapacity() const;
   Minibatch::Quota NextQuota() const;
   bool RootIsSettled();
@@ -77,6 +74,7 @@ class Search {
   NodeStore& store_;
   Evaluator& evaluator_;
   std::mt19937& random_;
+  const chess::Tablebases* tablebases_;
   Root root_;
   KldGain kld_gain_;  // Guarded by the root's lock.
   std::span<Evaluator::Request> requests_;

@@ -69,7 +69,8 @@ class GameWalk {
 
   void Advance(std::optional<Label> label) {
     if (label) {
-      label->best.m = static_cast<float>(pgn_.moves.size() - ply_);
+      // Only a search of our own has an estimate of the plies left.
+      if (!label->root) label->best.m = static_cast<float>(pgn_.moves.size() - ply_);
       recorder_.Add(game_, *label, played());
     }
     if (!pgn_.moves.empty()) chess::PlayOrPass(game_, played());
@@ -78,7 +79,8 @@ class GameWalk {
 
   // Returns the number of records.
   absl::StatusOr<size_t> Save() {
-    const std::vector<lczero::TrainingRecord>& records = recorder_.Finish(OutcomeOf(pgn_.result));
+    const std::optional<int> outcome = OutcomeOf(pgn_.result);
+    const std::vector<lczero::TrainingRecord>& records = recorder_.Finish(outcome, outcome ? &game_.position() : nullptr);
     if (!records.empty()) RETURN_IF_ERROR(WriteFile(path_, lczero::ToChunk(records)));
     return records.size();
   }
@@ -95,8 +97,8 @@ class Conversion {
  public:
   Conversion(const ConversionOptions& options,
              const std::function<std::optional<chess::PgnGame>()>& next_game,
-             const std::function<void(const ConversionCounts&)>& on_progress)
-      : options_(options), next_game_(next_game), on_progress_(on_progress) {}
+             const std::function<void(const ConversionCounts&)>& on_progress, const Notifier& notify)
+      : options_(options), next_game_(next_game), on_progress_(on_progress), notify_(notify) {}
 
   absl::Status WithoutSearch(const std::stop_token& stop) {
     std::optional<UciTeacher> teacher;
@@ -118,9 +120,8 @@ class Conversion {
     return absl::OkStatus();
   }
 
-  absl::Status WithSearch(const BackendLoader& loader, const Notifier& notify,
-                          const std::stop_token& stop) {
-    SearchPool pool(loader, notify, stop);
+  absl::Status WithSearch(const BackendLoader& loader, const std::stop_token& stop) {
+    SearchPool pool(loader, notify_, stop);
     RETURN_IF_ERROR(pool.AddPlayer(options_.engine).status());
     return pool.Run(0, options_.teacher.nodes, [this]() -> std::unique_ptr<SearchJob> {
       std::optional<GameWalk> walk = NextWalk();
@@ -161,9 +162,11 @@ class Conversion {
         hash = Mix(hash + std::bit_cast<uint16_t>(next.move));
       const std::filesystem::path path =
           std::filesystem::path(options_.folder) / absl::StrFormat("game_%016x.gz", hash);
-      std::error_code ignored;
-      if (begun_.insert(hash).second && !std::filesystem::exists(path, ignored))
+      if (begun_.insert(hash).second && !lczero::LastRecordOf(path)) {
+        if (std::error_code ignored; std::filesystem::exists(path, ignored))
+          notify_(path.string() + " is damaged, and is made again");
         return GameWalk(*std::move(pgn), path, options_);
+      }
       ++counts_.present;
       on_progress_(counts_);
     }
@@ -182,6 +185,7 @@ class Conversion {
   const ConversionOptions& options_;
   const std::function<std::optional<chess::PgnGame>()>& next_game_;
   const std::function<void(const ConversionCounts&)>& on_progress_;
+  const Notifier& notify_;
   std::mutex mutex_;
   ConversionCounts counts_;
   absl::flat_hash_set<uint64_t> begun_;
@@ -194,11 +198,10 @@ absl::Status ConvertGames(const ConversionOptions& options,
                           const BackendLoader& loader, const Notifier& notify,
                           const std::function<void(const ConversionCounts&)>& on_progress,
                           const std::stop_token& stop) {
-  FolderClaim claim;
-  RETURN_IF_ERROR(claim.Take(options.folder));
-  Conversion conversion(options, next_game, on_progress);
+  RETURN_IF_ERROR(MakeFolder(options.folder));
+  Conversion conversion(options, next_game, on_progress, notify);
   const absl::Status status = options.labels == Labels::kNetwork
-                                  ? conversion.WithSearch(loader, notify, stop)
+                                  ? conversion.WithSearch(loader, stop)
                                   : InParallel(options.engine.backend.cores(), [&](int /*thread*/) {
                                       return conversion.WithoutSearch(stop);
                                     });

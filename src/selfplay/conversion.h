@@ -1,3 +1,4 @@
+// Turns existing games and positions into training files.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,4 @@
+// Training records from the labels of a game's positions.
 #pragma once
 
 #include <optional>
@@ -18,14 +19,17 @@ class GameRecorder {
 
   // Positions may be left out.
   void Add(const chess::Game& game, const Label& label, chess::Move played);
-  // Without an outcome, each record takes its label's estimate for one.
-  const std::vector<lczero::TrainingRecord>& Finish(std::optional<int> outcome, uint8_t flags = 0);
+  // Without an outcome, each record takes its label's estimate for one. The plies left are counted
+  // to the position in which the game ended or, if that is null, estimated by the last label.
+  const std::vector<lczero::TrainingRecord>& Finish(std::optional<int> outcome,
+                                                    const chess::Position* end, uint8_t flags = 0);
 
  private:
   InputFormat format_;
   HistoryFill fill_;
   std::vector<lczero::TrainingRecord> records_;
-  std::vector<int> plies_;  // Of each record. Even ones are White's.
+  std::vector<bool> knows_played_;  // Whether each label had an estimate of the move played.
+  std::vector<int> plies_;          // Of each record. Even ones are White's.
 };
 
 }  // namespace salvo

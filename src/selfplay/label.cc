@@ -47,8 +47,10 @@ Label LabelOf(const Report& report, chess::Move played, float policy_temperature
 }
 
 lczero::Estimate EstimateOf(double centipawns) {
+  constexpr double kEvenChance = 100;
+  constexpr double kSpread = 130;
   const auto chance = [](double lead) {
-    return static_cast<float>(1 / (1 + std::exp((100 - lead) / 130)));
+    return static_cast<float>(1 / (1 + std::exp((kEvenChance - lead) / kSpread)));
   };
   return {chance(centipawns) - chance(-centipawns), 1 - chance(centipawns) - chance(-centipawns),
           0};

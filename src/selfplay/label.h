@@ -1,3 +1,4 @@
+// Labels: the policy and the value that a network is to learn for a position.
 #pragma once
 
 #include <cmath>
@@ -15,8 +16,9 @@ struct Label {
   std::vector<std::pair<chess::Move, float>> weights;  // Of some legal moves, in any unit.
   chess::Move best_move{};
   lczero::Estimate best;
-  lczero::Estimate root = best;
-  lczero::Estimate played = best;
+  // Only a search of our own tells these apart from `best`.
+  std::optional<lczero::Estimate> root = {};
+  std::optional<lczero::Estimate> played = {};
   lczero::Estimate network{NAN, NAN, NAN};
   bool proven = false;
   int64_t visits = 0;

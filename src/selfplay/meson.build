@@ -4,6 +4,7 @@ sources = files(
   'label.cc',
   'openings.cc',
   'selfplay_game.cc',
+  'side_flags.cc',
   'standings.cc',
   'tournament.cc',
   'uci_teacher.cc',

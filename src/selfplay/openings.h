@@ -1,3 +1,4 @@
+// Where self-play games start.
 #pragma once
 
 #include <vector>

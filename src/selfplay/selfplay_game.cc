@@ -33,7 +33,7 @@ SearchJob::Order SelfPlayGame::NextOrder() {
   search_options_ = side.engine.search;
   search_options_.nodes_as_playouts = side.visits < 0;
   // A record's best move is the one with the most visits.
-  search_options_.plays_surest_move = !setting_.options.writes_records;
+  search_options_.plays_highest_lower_bound = !setting_.options.writes_records;
   Limits limits;
   if (side.visits >= 0 || side.playouts >= 0)
     limits.nodes = side.visits >= 0 ? side.visits : side.playouts;
@@ -98,7 +98,7 @@ void SelfPlayGame::JudgePosition() {
   const chess::Tablebases* const tables =
       position.halfmove_clock() == 0 ? setting_.pool.tablebases() : nullptr;
   if (const std::optional<chess::Wdl> wdl = tables ? tables->ProbeWdl(position) : std::nullopt) {
-    return End(static_cast<int>(Proof::Of(*wdl).value().q() * 1.5f), "adjudication",
+    return End(static_cast<int>(std::lround(Proof::Of(*wdl).value().q())), "adjudication",
                TrainingRecord::kAdjudicated);
   }
   game_.cut_off = setting_.options.max_plies > 0 && line_.length() >= setting_.options.max_plies;
@@ -115,6 +115,11 @@ void SelfPlayGame::End(int outcome, const char* termination, uint8_t flags) {
                     {"Date", "????.??.??"},         {"Round", std::to_string(game_.number)},
                     {"White", name(chess::kWhite)}, {"Black", name(chess::kBlack)},
                     {"Result", game_.pgn.result},   {"Termination", termination}};
+  for (const auto& [tag, color] :
+       {std::pair("WhiteEngine", chess::kWhite), {"BlackEngine", chess::kBlack}}) {
+    if (!SideOf(color).description.empty())
+      game_.pgn.tags.emplace_back(tag, SideOf(color).description);
+  }
   flags_ = flags;
   closest_calls_[1 + for_white] = 1;
 }
@@ -124,8 +129,8 @@ absl::Status SelfPlayGame::Deliver() {
       SideOf(chess::kWhite).resign_percentage + SideOf(chess::kBlack).resign_percentage > 0;
   if (!may_resign_ || !resignation_is_on)
     game_.safe_resign_threshold = std::ranges::min(closest_calls_);
-  const std::vector<TrainingRecord>& records =
-      recorder_.Finish(OutcomeOf(game_.pgn.result), flags_);
+  const std::vector<TrainingRecord>& records = recorder_.Finish(
+      OutcomeOf(game_.pgn.result), flags_ == 0 ? &line_.position() : nullptr, flags_);
   return setting_.on_end(std::move(game_), records);
 }
 

@@ -1,3 +1,4 @@
+// One self-play game, as a run of searches for a pool.
 #pragma once
 
 #include <functional>

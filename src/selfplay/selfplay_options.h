@@ -1,3 +1,4 @@
+// The settings of self-play and of matches.
 #pragma once
 
 #include <array>
@@ -28,6 +29,7 @@ struct SideOptions {
   }
 
   EngineOptions engine;
+  std::string description;  // For the PGN.
   int64_t visits = -1;
   int64_t playouts = -1;
   int move_time_ms = -1;

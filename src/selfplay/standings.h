@@ -1,3 +1,4 @@
+// The score of a match, and the Elo that it implies.
 #pragma once
 
 #include <array>

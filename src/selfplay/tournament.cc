@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
 #include "chess/pgn_reader.h"
@@ -10,6 +12,9 @@
 
 namespace salvo {
 namespace {
+
+// Marks a game in which no move was searched fully, so that its training file is not missed.
+constexpr const char* kRecordsTag = "TrainingRecords";
 
 class Tournament {
  public:
@@ -29,16 +34,19 @@ class Tournament {
       const int64_t limit = options.visits >= 0 ? options.visits : options.playouts;
       if (limit < 0 && options.move_time_ms < 0)
         return absl::InvalidArgumentError("name a limit with --visits, --playouts or --movetime");
+      if (options.visits >= 0 && options.playouts >= 0)
+        return absl::InvalidArgumentError("name either --visits or --playouts, not both");
+      if (options.engine.syzygy_path != options_.sides[0][0].engine.syzygy_path)
+        return absl::InvalidArgumentError("all sides must have the same --syzygy-paths");
       nodes = std::max(nodes, limit < 0 ? INT64_MAX : limit * (options.reuse_tree ? 8 : 1));
       ASSIGN_OR_RETURN(setting_.players[side / 2][side % 2], pool_.AddPlayer(options.engine));
     }
-    if (!options_.folder.empty())
-      RETURN_IF_ERROR(cluster_.leads() ? claim_.Take(options_.folder)
-                                       : MakeFolder(options_.folder));
+    if (!options_.folder.empty()) RETURN_IF_ERROR(MakeFolder(options_.folder));
     absl::Status status = pool_.Run(options_.parallelism, nodes, [this] { return NextGame(); });
     if (!status.ok() && !absl::IsCancelled(status)) return status;
     standings_.SumOver(cluster_);
     cluster_.Sum({&found_, 1});
+    if (without_pgn_ > 1) listener_.notify(absl::StrFormat("%d games have records but no PGN", without_pgn_));
     if (found_ > 0 && cluster_.leads())
       listener_.notify(
           absl::StrFormat("%.0f of the games were in %s already", found_, options_.folder));
@@ -70,17 +78,42 @@ class Tournament {
     return nullptr;
   }
 
-  // A kill may come between a game's two files, and lc0 writes only the first.
-  std::optional<int> SavedOutcome(int64_t number) const {
-    lczero::TrainingRecord record;
-    if (lczero::RecordReader(PathOf(number, "gz")).Next(record)) return OutcomeForWhite(record);
-    lczero::InflatingBuffer file(PathOf(number, "pgn"));
-    std::istream text(&file);
-    const auto game = chess::PgnReader(text).Next();
-    return game && game->ok() ? OutcomeOf((*game)->result) : std::nullopt;
+  // Nothing unless the file holds the game to its result.
+  std::optional<chess::PgnGame> SavedPgn(int64_t number) const {
+    const std::string text = lczero::ReadInflated(PathOf(number, "pgn"), 1 << 22).value_or("");
+    std::istringstream in(text);
+    const auto game = chess::PgnReader(in).Next();
+    const bool whole = game && game->ok() && OutcomeOf((*game)->result) &&
+                       absl::EndsWith(absl::StripTrailingAsciiWhitespace(text), (*game)->result);
+    return whole ? std::optional(**game) : std::nullopt;
+  }
+
+  // Nothing if the game is still to be played, or to be played again.
+  std::optional<int> SavedOutcome(int64_t number) {
+    const std::optional<lczero::TrainingRecord> record = lczero::LastRecordOf(PathOf(number, "gz"));
+    const std::optional<chess::PgnGame> pgn = SavedPgn(number);
+    const auto exists = [&](const char* ending) {
+      std::error_code ignored;
+      return std::filesystem::exists(PathOf(number, ending), ignored);
+    };
+    const std::lock_guard lock(mutex_);
+    if (record) {
+      // A kill may come between a game's two files, and lc0 writes only the records.
+      if (!pgn && without_pgn_++ == 0)
+        listener_.notify(PathOf(number, "pgn") + " is missing or damaged; its records are kept");
+      return OutcomeForWhite(*record);
+    }
+    if (pgn && (!options_.writes_records || pgn->Tag(kRecordsTag) == "0"))
+      return OutcomeOf(pgn->result);
+    if (pgn || exists("gz") || exists("pgn")) {
+      listener_.notify(PathOf(number, pgn || exists("gz") ? "gz" : "pgn") +
+                       " is missing or damaged, so the game is played again");
+    }
+    return std::nullopt;
   }
 
   absl::Status Save(FinishedGame game, std::span<const lczero::TrainingRecord> records) {
+    if (records.empty() && options_.writes_records) game.pgn.tags.emplace_back(kRecordsTag, "0");
     if (!records.empty())
       RETURN_IF_ERROR(
           WriteFile(game.training_file = PathOf(game.number, "gz"), lczero::ToChunk(records)));
@@ -101,9 +134,9 @@ class Tournament {
   Standings& standings_;
   SearchPool pool_;
   const Openings openings_{options_};
-  FolderClaim claim_;
   int64_t next_;
   double found_ = 0;
+  int64_t without_pgn_ = 0;
   SelfPlayGame::Setting setting_{
       options_,
       pool_,

@@ -1,3 +1,4 @@
+// Many self-play games at once, over threads and ranks, saved in a folder.
 #pragma once
 
 #include "selfplay/selfplay_game.h"

@@ -1,3 +1,4 @@
+// Labels from another engine.
 #pragma once
 
 #include <memory>

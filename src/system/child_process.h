@@ -1,3 +1,4 @@
+// Another program, spoken to in lines over its standard input and output. No shell is involved.
 #pragma once
 
 #include <chrono>
@@ -9,7 +10,6 @@
 
 namespace salvo {
 
-// Another program, spoken to in lines over its standard input and output. No shell is involved.
 class ChildProcess {
  public:
   static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(std::vector<std::string> command);

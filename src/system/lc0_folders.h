@@ -1,3 +1,4 @@
+// The folders in which lc0 keeps networks, its config file and scratch data.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,4 @@
+// Facts about the computer.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,4 @@
+// Zeroed address space that takes memory only where it is touched, in huge pages if possible.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,6 @@
 
 namespace salvo {
 
-// Zeroed address space that takes memory only where it is touched, in huge pages if possible.
 class Pages {
  public:
   static absl::StatusOr<Pages> Reserve(size_t bytes);

@@ -1,3 +1,4 @@
+// A library opened at run time. It stays open until the process ends.
 #pragma once
 
 #include <string>
@@ -6,7 +7,6 @@
 
 namespace salvo {
 
-// A library opened at run time. It stays open until the process ends.
 class SharedLibrary {
  public:
   // With `global`, the plug-ins that it opens can use its symbols.

@@ -96,6 +96,8 @@ bool RunWithCheckedOutput(absl::FunctionRef<void()> command) {
   return !output.failed();
 }
 
+bool StandardOutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
+
 bool StandardErrorIsTerminal() { return isatty(STDERR_FILENO) != 0; }
 
 }  // namespace salvo

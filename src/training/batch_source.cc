@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
+#include "base/hash.h"
 #include "system/machine.h"
 #include "training/examples.h"
 
@@ -23,10 +23,10 @@ BatchSource::BatchSource(std::vector<lczero::Chunk> chunks, const InputOptions& 
       order_(chunks_.size()) {
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::shuffle(order_, std::mt19937_64(seed));
-  for (size_t i = batch.first_own_group; std::ssize(lanes_) < batch.own_groups; ++i) {
-    Lane& lane = lanes_.emplace_back();
-    lane.random.seed(Mix(seed) + i);
-    lane.turn = i;
+  for (size_t i = batch.first_own_group; std::ssize(streams_) < batch.own_groups; ++i) {
+    Stream& stream = streams_.emplace_back();
+    stream.random.seed(Mix(seed) + i);
+    stream.turn = i;
   }
 }
 
@@ -59,56 +59,56 @@ int BatchSource::skipped() const {
 
 absl::StatusOr<std::vector<Example>> BatchSource::MakeBatch() {
   std::vector<Example> examples(batch_.own_positions());
-  std::atomic<size_t> next_lane = 0;
+  std::atomic<size_t> next_stream = 0;
   const int readers =
       options_.readers > 0 ? options_.readers : std::clamp(AvailableCores() / 2, 1, 8);
   RETURN_IF_ERROR(InParallel(std::min(readers, batch_.own_groups), [&](int /*reader*/) {
-    for (size_t lane = 0; (lane = next_lane++) < lanes_.size();) {
-      for (Example& example : std::span(examples).subspan(lane * batch_.group, batch_.group))
-        RETURN_IF_ERROR(Draw(lanes_[lane], example));
+    for (size_t stream = 0; (stream = next_stream++) < streams_.size();) {
+      for (Example& example : std::span(examples).subspan(stream * batch_.group, batch_.group))
+        RETURN_IF_ERROR(Draw(streams_[stream], example));
     }
     return absl::OkStatus();
   }));
   return examples;
 }
 
-absl::Status BatchSource::Draw(Lane& lane, Example& example) {
+absl::Status BatchSource::Draw(Stream& stream, Example& example) {
   const size_t wanted = std::max(options_.shuffle_size / batch_.groups, 1);
-  // Once the lanes have been through all the data, a larger pool would only hold copies.
+  // Once the streams have been through all the data, a larger pool would only hold copies.
   const auto grows = [&] {
-    return lane.pool.size() < wanted &&
-           (lane.chunks_begun <= 1 + chunks_.size() / batch_.groups || lane.pool.empty());
+    return stream.pool.size() < wanted &&
+           (stream.chunks_begun <= 1 + chunks_.size() / batch_.groups || stream.pool.empty());
   };
   const auto take = [&] {
-    const Example next = lane.game.back();
-    lane.game.pop_back();
+    const Example next = stream.game.back();
+    stream.game.pop_back();
     return next;
   };
-  for (; grows(); lane.pool.push_back(take())) RETURN_IF_ERROR(ReadGame(lane));
-  RETURN_IF_ERROR(ReadGame(lane));
-  example = std::exchange(lane.pool[lane.random() % lane.pool.size()], take());
-  if (options_.mirror && !format_.canonical && lane.random() % 2 == 0) Mirror(example);
+  for (; grows(); stream.pool.push_back(take())) RETURN_IF_ERROR(ReadGame(stream));
+  RETURN_IF_ERROR(ReadGame(stream));
+  example = std::exchange(stream.pool[stream.random() % stream.pool.size()], take());
+  if (options_.mirror && !format_.canonical && stream.random() % 2 == 0) Mirror(example);
   return absl::OkStatus();
 }
 
 // Unless some of the last one is left.
-absl::Status BatchSource::ReadGame(Lane& lane) {
-  while (lane.game.empty()) {
+absl::Status BatchSource::ReadGame(Stream& stream) {
+  while (stream.game.empty()) {
     if (stopping_) return absl::CancelledError();
-    if (lane.reader && NextGame(*lane.reader, lane.chunk, /*held_out=*/false, lane.game)) {
-      lane.chunk_was_useful = lane.chunk_was_useful || !lane.game.empty();
+    if (stream.reader && NextGame(*stream.reader, stream.chunk, /*held_out=*/false, stream.game)) {
+      stream.chunk_was_useful = stream.chunk_was_useful || !stream.game.empty();
       continue;
     }
-    if (const std::lock_guard lock(mutex_); lane.reader && !lane.chunk_was_useful) {
-      useless_.insert(lane.chunk);
+    if (const std::lock_guard lock(mutex_); stream.reader && !stream.chunk_was_useful) {
+      useless_.insert(stream.chunk);
       if (useless_.size() == chunks_.size()) {
         return absl::InvalidArgumentError("the data has no usable game outside the validation set");
       }
     }
-    lane.chunk = ChunkAt(std::exchange(lane.turn, lane.turn + batch_.groups));
-    lane.chunk_was_useful = false;
-    ++lane.chunks_begun;
-    lane.reader.emplace(chunks_[lane.chunk]);
+    stream.chunk = ChunkAt(std::exchange(stream.turn, stream.turn + batch_.groups));
+    stream.chunk_was_useful = false;
+    ++stream.chunks_begun;
+    stream.reader.emplace(chunks_[stream.chunk]);
   }
   return absl::OkStatus();
 }

@@ -1,3 +1,4 @@
+// The input of training: files of records in, shuffled batches of examples out.
 #pragma once
 
 #include <atomic>
@@ -24,8 +25,8 @@ struct InputOptions {
 };
 
 // Shuffled batches without end, prepared in the background. The chunks are dealt, in a new order
-// for each epoch, to one lane for each group of the batch. A lane shuffles on its own, so a batch
-// is the same whatever the number of ranks and readers.
+// for each epoch, to one stream for each group of the batch. A stream shuffles on its own, so a
+// batch is the same whatever the number of ranks and readers.
 class BatchSource {
  public:
   BatchSource(std::vector<lczero::Chunk> chunks, const InputOptions& options,
@@ -41,7 +42,7 @@ class BatchSource {
   int skipped() const;
 
  private:
-  struct Lane {
+  struct Stream {
     std::mt19937_64 random;
     size_t turn;  // Its place in the endless order of chunks.
     size_t chunks_begun = 0;
@@ -53,8 +54,8 @@ class BatchSource {
   };
 
   absl::StatusOr<std::vector<Example>> MakeBatch();
-  absl::Status Draw(Lane& lane, Example& example);
-  absl::Status ReadGame(Lane& lane);
+  absl::Status Draw(Stream& stream, Example& example);
+  absl::Status ReadGame(Stream& stream);
   size_t ChunkAt(size_t turn) const;
   // The next game of the validation set or of the rest. False at the end of the chunk.
   bool NextGame(GameReader& reader, size_t chunk, bool held_out, std::vector<Example>& examples);
@@ -67,7 +68,7 @@ class BatchSource {
   const uint64_t seed_;
   const Notifier notify_;
   std::vector<uint32_t> order_;
-  std::deque<Lane> lanes_;
+  std::deque<Stream> streams_;
 
   mutable std::mutex mutex_;
   std::set<size_t> damaged_;

@@ -1,3 +1,4 @@
+// The file from which a training run resumes.
 #pragma once
 
 #include <filesystem>

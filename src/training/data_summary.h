@@ -1,3 +1,4 @@
+// Checks training files, and counts what they hold.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// Training records grouped into games, so that whole games can be held out for validation.
 #pragma once
 
 #include <vector>

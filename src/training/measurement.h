@@ -1,3 +1,4 @@
+// The history of a run's losses and speeds.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// A training run's report.html.
 #pragma once
 
 #include "html/page.h"

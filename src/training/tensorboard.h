@@ -1,3 +1,4 @@
+// A run's history in TensorBoard's file format.
 #pragma once
 
 #include <span>

@@ -59,13 +59,6 @@ class Trainer {
     if (data.chunks.empty())
       return absl::NotFoundError("the data has no training files, whose names end in .gz");
     RETURN_IF_ERROR(Begin(data.chunks));
-    if (cluster_.leads())
-      RETURN_IF_ERROR(ClaimRunFolder(folder_, "tensorboard", state_.step > 0, claim_));
-    if (state_.step >= options_.steps) {
-      Tell(absl::StrCat("The run is complete at step ", state_.step,
-                        "; a higher --steps goes on from there"));
-      return state_.history;
-    }
     ASSIGN_OR_RETURN(learner_,
                      Learner::Create(state_.network, options_.learner, batch, devices, cluster_));
     for (const auto& [array, tensors] : Arrays()) {
@@ -76,7 +69,16 @@ class Trainer {
     source_.emplace(std::move(data.chunks), options_.input, learner_->traits().input, batch,
                     Mix(options_.seed) + state_.step, listener_.notify);
     validation_ = source_->ValidationSet(options_.validation_positions);
+    if (cluster_.leads()) RETURN_IF_ERROR(MakeFolder(folder_ / "tensorboard"));
+    // The network and the report may have been lost, or a kill may have come before them.
+    if (cluster_.leads() && state_.step > 0) RETURN_IF_ERROR(Publish());
+    if (state_.step >= options_.steps) {
+      Tell(absl::StrCat("The run is complete at step ", state_.step,
+                        "; a higher --steps goes on from there"));
+      return state_.history;
+    }
     ASSIGN_OR_RETURN(examples_, source_->Next());
+    if (state_.step == 0) RETURN_IF_ERROR(MeasureStart());
     RETURN_IF_ERROR(Loop());
     if (skipped() > 0) Tell(absl::StrCat("Damaged files skipped: ", skipped()));
     return state_.history;
@@ -85,6 +87,11 @@ class Trainer {
  private:
   // Sums since the last entry of the history.
   struct Stretch {
+    void Add(const Learner::Result& step) {
+      ++steps;
+      gradient_norms += step.gradient_norm;
+      for (size_t i = 0; i < scores.size(); ++i) scores[i] += step.scores[i];
+    }
     Stopwatch stopwatch;
     int64_t steps = 0;
     Scores scores{};
@@ -120,12 +127,31 @@ class Trainer {
                                                        "; repeat that, or choose another --dir"));
       }
       Tell(absl::StrCat("Resuming after step ", state_.step));
+    } else if (std::filesystem::exists(folder_ / "net.pb.gz", ignored)) {
+      return absl::AlreadyExistsError(
+          absl::StrCat("'", options_.folder,
+                       "' holds a net.pb.gz but no checkpoint to resume from; choose "
+                       "another --dir, and name that network with --weights to train it further"));
     } else {
       ASSIGN_OR_RETURN(state_.network, FirstNetwork(options_, InputFormatOf(chunks)));
     }
     state_.origin = origin;
     if (!scales_loss() || state_.step == 0) state_.loss_scale = scales_loss() ? 1 << 15 : 1;
     saved_measurements_ = state_.history.size();
+    return absl::OkStatus();
+  }
+
+  // The first point of every curve, against which the run is judged.
+  absl::Status MeasureStart() {
+    if (validation_.empty())
+      Tell("No game is held out for validation, so nothing will show whether the network improves");
+    stretch_ = {};
+    ASSIGN_OR_RETURN(const Learner::Result first_batch, learner_->FindGradients(examples_));
+    stretch_.Add(first_batch);
+    Measurement start = Measure();
+    RETURN_IF_ERROR(Validate(start));
+    if (cluster_.leads()) listener_.on_step(start);
+    state_.history.push_back(std::move(start));
     return absl::OkStatus();
   }
 
@@ -172,16 +198,14 @@ class Trainer {
     learner_->Update(result, state_.loss_scale, state_.step, LearningRate(options_, state_.step));
     if (scales_loss() && ++state_.steps_at_scale % kStepsBeforeDoubling == 0)
       state_.loss_scale *= 2;
-    ++stretch_.steps;
-    stretch_.gradient_norms += result.gradient_norm;
-    for (size_t i = 0; i < result.scores.size(); ++i) stretch_.scores[i] += result.scores[i];
+    stretch_.Add(result);
     return absl::OkStatus();
   }
 
   absl::Status Diverged() const {
-    return absl::AbortedError(
-        absl::StrCat("the loss is not finite at step ", state_.step,
-                     ". Any earlier checkpoint is kept; try a lower --learning-rate"));
+    return absl::AbortedError(absl::StrCat(
+        "the loss is not finite at step ", state_.step,
+        ". Any earlier checkpoint is kept; try a lower --learning-rate, with --change-settings"));
   }
 
   Measurement Measure() const {
@@ -208,7 +232,6 @@ class Trainer {
     return AreFinite(scores) ? absl::OkStatus() : Diverged();
   }
 
-  // The checkpoint goes last: whatever is killed before it is done again.
   absl::Status Save() {
     for (const auto& [array, tensors] : Arrays()) {
       RETURN_IF_ERROR(learner_->Read(array, *tensors));
@@ -216,17 +239,22 @@ class Trainer {
         if (!AreFinite(values)) return Diverged();
       }
     }
+    const size_t first = std::exchange(saved_measurements_, state_.history.size());
+    RETURN_IF_ERROR(
+        WriteFile(folder_ / absl::StrFormat("tensorboard/events.out.tfevents.%012d.salvo", first),
+                  ToEventFile(std::span(state_.history).subspan(first))));
+    RETURN_IF_ERROR(WriteCheckpoint(folder_ / "checkpoint", state_));
+    return Publish();
+  }
+
+  // Writes the files that follow from the checkpoint.
+  absl::Status Publish() const {
     lczero::NetworkFile network = state_.network;
     for (const auto& [name, values] : state_.average) network.tensors[name] = values;
     RETURN_IF_ERROR(AdaptToPlay(network));
     RETURN_IF_ERROR(
         WriteFile(folder_ / "net.pb.gz", lczero::Gzip(lczero::Serialize(network), /*level=*/1)));
-    const size_t first = std::exchange(saved_measurements_, state_.history.size());
-    RETURN_IF_ERROR(
-        WriteFile(folder_ / absl::StrFormat("tensorboard/events.out.tfevents.%012d.salvo", first),
-                  ToEventFile(std::span(state_.history).subspan(first))));
-    RETURN_IF_ERROR(WriteFile(folder_ / "report.html", TrainingPage(state_.history, Facts())));
-    return WriteCheckpoint(folder_ / "checkpoint", state_);
+    return WriteFile(folder_ / "report.html", TrainingPage(state_.history, Facts()));
   }
 
   html::Rows Facts() const {
@@ -248,7 +276,6 @@ class Trainer {
   Cluster& cluster_;
   const TrainingListener& listener_;
   const std::filesystem::path folder_ = options_.folder;
-  FolderClaim claim_;
   Checkpoint state_;
   size_t saved_measurements_ = 0;
   int damaged_archives_ = 0;
@@ -260,20 +287,6 @@ class Trainer {
 };
 
 }  // namespace
-
-absl::Status ClaimRunFolder(const std::filesystem::path& folder,
-                            const std::filesystem::path& marker, bool resumes, FolderClaim& claim) {
-  RETURN_IF_ERROR(claim.Take(folder));
-  const auto has = [&](const std::filesystem::path& name) {
-    std::error_code ignored;
-    return std::filesystem::exists(folder / name, ignored);
-  };
-  if (!resumes && has("net.pb.gz") && !has(marker)) {
-    return absl::AlreadyExistsError(
-        "'" + folder.string() + "' holds a net.pb.gz that is not this run's; choose another --dir");
-  }
-  return MakeFolder(folder / marker);
-}
 
 absl::StatusOr<lczero::NetworkFile> FirstNetwork(const TrainingOptions& options, int input_format) {
   if (!options.weights.empty()) {
@@ -288,20 +301,28 @@ absl::StatusOr<lczero::NetworkFile> FirstNetwork(const TrainingOptions& options,
   return NewNetwork(shape);
 }
 
+float PeakLearningRate(const TrainingOptions& options) {
+  // A trained network sits in a narrow minimum. At a new network's rate, a hundred steps cost
+  // Maia 1900 over 400 Elo.
+  constexpr float kFineTuningShare = 0.01f;
+  if (options.learning_rate > 0) return options.learning_rate;
+  const float from_nothing = options.learner.optimizer == Optimizer::kSgd ? 0.05f : 0.003f;
+  return options.weights.empty() ? from_nothing : kFineTuningShare * from_nothing;
+}
+
 float LearningRate(const TrainingOptions& options, int64_t step) {
-  const float usual = options.learner.optimizer == Optimizer::kSgd ? 0.05f : 0.003f;
   const int64_t warmup = options.warmup_steps >= 0 ? options.warmup_steps
                                                    : std::min<int64_t>(options.steps / 20, 1000);
   const double done =
       static_cast<double>(step - warmup - 1) / static_cast<double>(options.steps - warmup);
   double share = 1;
   if (step <= warmup) {
-    share = static_cast<double>(step) / static_cast<double>(warmup);
+    share = static_cast<double>(step) / static_cast<double>(std::max<int64_t>(warmup, 1));
   } else if (options.schedule != Schedule::kConstant) {
     share = options.schedule == Schedule::kLinear ? 1 - done
                                                   : (1 + std::cos(std::numbers::pi * done)) / 2;
   }
-  return static_cast<float>(share) * (options.learning_rate > 0 ? options.learning_rate : usual);
+  return static_cast<float>(share) * PeakLearningRate(options);
 }
 
 absl::StatusOr<History> Train(const TrainingOptions& options, const TrainingDevices& devices,

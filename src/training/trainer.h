@@ -1,3 +1,4 @@
+// A training run: its schedule, validation, checkpoints and files.
 #pragma once
 
 #include <functional>
@@ -23,7 +24,7 @@ struct TrainingOptions {
   int batch_size = 256;
   int norm_group = 32;
   int64_t seed = 1;
-  float learning_rate = 0;  // 0 for what suits the optimiser.
+  float learning_rate = 0;  // 0 for what PeakLearningRate chooses.
   Schedule schedule = Schedule::kCosine;
   int warmup_steps = -1;  // -1 for a twentieth of the steps, up to 1,000.
   TrainingPrecision precision = TrainingPrecision::kFp32;
@@ -40,15 +41,12 @@ struct TrainingListener {
   std::stop_token stop = {};
 };
 
-// Makes the subfolder `marker`, which shows that the run has begun. Refuses to begin where it would
-// overwrite a network.
-absl::Status ClaimRunFolder(const std::filesystem::path& folder,
-                            const std::filesystem::path& marker, bool resumes, FolderClaim& claim);
-
 // The options' weights, or a new network of their shape with that input. It is adapted to training.
 absl::StatusOr<lczero::NetworkFile> FirstNetwork(const TrainingOptions& options, int input_format);
 
-// For step 1 and later.
+// The options' own, or else what suits their optimiser and their start.
+float PeakLearningRate(const TrainingOptions& options);
+
 float LearningRate(const TrainingOptions& options, int64_t step);
 
 // Starts a run in the folder or resumes it, and returns its history. The leader writes net.pb.gz,

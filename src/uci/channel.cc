@@ -45,6 +45,7 @@ void Channel::Send(const std::vector<std::string>& lines) {
 }
 
 void Channel::Notice(const std::string& text) {
+  aside_(Printable(text));
   // Nibbler takes any line with " pv " in it for analysis.
   Send({"info string " + absl::StrReplaceAll(Printable(text), {{" pv ", " 'pv' "}})});
 }
@@ -76,6 +77,9 @@ void Channel::Log(const char* direction, const std::string& line) {
   if (!log_) return;
   *log_ << absl::FormatTime("%Y-%m-%d %H:%M:%E3S ", absl::Now(), absl::LocalTimeZone()) << direction
         << ' ' << line << std::endl;
+  if (*log_) return;
+  log_ = nullptr;
+  aside_("ERROR cannot write the log file '" + log_path_ + "', which ends here");
 }
 
 }  // namespace salvo

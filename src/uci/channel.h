@@ -1,3 +1,4 @@
+// The engine's side of the conversation, and its log. Any thread may use it.
 #pragma once
 
 #include <fstream>
@@ -7,13 +8,15 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/notifier.h"
 
 namespace salvo {
 
-// The engine's side of the conversation, and its log. Any thread may use it.
 class Channel {
  public:
-  explicit Channel(std::ostream& out) : out_(out) {}
+  // Notices and errors also go to `aside`: most GUIs and bots hide `info string`, but show the
+  // standard error.
+  Channel(std::ostream& out, Notifier aside) : out_(out), aside_(std::move(aside)) {}
 
   // The lines stay together.
   void Send(const std::vector<std::string>& lines);
@@ -30,6 +33,7 @@ class Channel {
 
   std::mutex mutex_;
   std::ostream& out_;
+  Notifier aside_;
   std::string log_path_;
   std::ofstream log_file_;
   std::ostream* log_ = nullptr;

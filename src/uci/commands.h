@@ -1,3 +1,4 @@
+// Parsers for the arguments of UCI's commands. Keywords may be in any case.
 #pragma once
 
 #include <optional>
@@ -8,10 +9,7 @@
 #include "neural/backend_loader.h"
 #include "search/limits.h"
 
-// Parsers for the arguments of UCI's commands. Keywords may be in any case.
 namespace salvo {
-
-inline constexpr int kMaxPerftDepth = 12;
 
 // "startpos" or "fen FEN", either followed by "moves ...".
 absl::StatusOr<chess::Game> ParsePosition(const std::string& arguments, bool chess960,

@@ -1,3 +1,4 @@
+// lc0.config, a file of flags.
 #pragma once
 
 #include <istream>

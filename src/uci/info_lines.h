@@ -1,3 +1,4 @@
+// A search's report as UCI's `info` lines, in lc0's layout.
 #pragma once
 
 #include <string>

@@ -3,5 +3,6 @@ sources = files(
   'commands.cc',
   'config_file.cc',
   'info_lines.cc',
+  'perft_job.cc',
   'session.cc',
 )

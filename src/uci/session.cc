@@ -8,9 +8,9 @@
 #include "base/suggestion.h"
 #include "chess/fen.h"
 #include "chess/notation.h"
-#include "chess/perft.h"
 #include "chess/text_lines.h"
 #include "search/options/engine_options.h"
+#include "system/files.h"
 #include "uci/commands.h"
 
 namespace salvo {
@@ -37,8 +37,9 @@ std::string WithPlainSpaces(const std::string& line) {
 
 }  // namespace
 
-Session::Session(std::ostream& out, BackendLoader loader, std::vector<std::string> backend_names)
-    : channel_(out),
+Session::Session(std::ostream& out, BackendLoader loader, std::vector<std::string> backend_names,
+                 Notifier aside)
+    : channel_(out, std::move(aside)),
       notify_([this](const std::string& text) { channel_.Notice(text); }),
       game_(chess::StartPosition()),
       engine_(std::move(loader), notify_) {
@@ -83,16 +84,18 @@ void Session::DeclareSessionOptions() {
 }
 
 void Session::Run(std::istream& in) {
-  ReportFault(channel_.LogTo(log_file_));
+  ReportFault(OpenLog());
   if (preload_) Prepare();
   for (std::string line; ReadCommand(in, line);) {
     if (line.size() > kMaxLineBytes) {
       channel_.Error(absl::InvalidArgumentError("ignoring a line of over 1 MiB"));
       if (absl::StartsWithIgnoreCase(line, "position")) game_.reset();
     } else if (!line.empty() && !Handle(line)) {
+      perft_.reset();
       break;
     }
   }
+  if (perft_) perft_->Wait();
   engine_.StopSearch();
 }
 
@@ -123,10 +126,12 @@ absl::Status Session::Dispatch(const std::string& command, const std::string& ar
   } else if (command == "go") {
     Go(arguments);
   } else if (command == "stop") {
+    perft_.reset();
     engine_.StopSearch();
   } else if (command == "ponderhit") {
     if (search) search->PonderHit();
   } else if (command == "wait") {
+    if (perft_) perft_->Wait();
     if (search) search->Wait();
   } else if (command == "xyzzy") {
     channel_.Notice("Nothing happens");
@@ -156,7 +161,18 @@ absl::Status Session::SetOption(const std::string& arguments) {
     notify_("ConfigFile has no effect here: it works only as the flag --config");
   // The file may have appeared since it was last tried.
   if (absl::EqualsIgnoreCase(command.name, "WeightsFile")) engine_.Retry();
-  return channel_.LogTo(log_file_);
+  return OpenLog();
+}
+
+// Appending to the network or the config file would ruin it.
+absl::Status Session::OpenLog() {
+  absl::Status status =
+      log_file_ == "<stderr>" || log_file_.empty()
+          ? absl::OkStatus()
+          : CheckOutputs({log_file_}, {engine_options_.backend.weights, config_file_, "-"});
+  if (!status.ok()) log_file_.clear();
+  status.Update(channel_.LogTo(log_file_));
+  return status;
 }
 
 absl::Status Session::SetPosition(const std::string& arguments) {
@@ -167,6 +183,7 @@ absl::Status Session::SetPosition(const std::string& arguments) {
 }
 
 void Session::Go(const std::string& arguments) {
+  if (perft_) perft_->Wait();
   const Clock::time_point received = Clock::now();
   engine_.StopSearch();
   if (!game_) {
@@ -175,35 +192,32 @@ void Session::Go(const std::string& arguments) {
   }
   GoCommand go = ParseGo(arguments, game_->position(), notify_);
   ReportFault(go.fault);
-  if (go.perft_depth) return ReportFault(Perft(*go.perft_depth));
+  if (go.perft_depth) return ReportFault(StartPerft(*go.perft_depth));
   go.limits.start = received;
-  Prepare();
+  Prepare(/*for_search=*/true);
   search_display_ = display_;
   search_display_.numbered = engine_options_.search.multi_pv > 1;
   engine_.Go(*game_, go.limits, *this);
 }
 
-absl::Status Session::Perft(int64_t depth) {
-  if (depth < 1 || depth > kMaxPerftDepth) {
+absl::Status Session::StartPerft(int64_t depth) {
+  if (depth < 1 || depth > PerftJob::kMaxDepth) {
     return absl::InvalidArgumentError(
-        absl::StrCat("go perft takes a depth from 1 to ", kMaxPerftDepth, ", not ", depth));
+        absl::StrCat("go perft takes a depth from 1 to ", PerftJob::kMaxDepth, ", not ", depth));
   }
-  chess::Perft perft(depth > 4 ? 20 : 10);
-  uint64_t total = 0;
-  for (const chess::Move move : chess::LegalMoves(game_->position())) {
-    const uint64_t count = perft.Count(game_->position().After(move), static_cast<int>(depth) - 1);
-    channel_.Send({absl::StrCat(chess::ToUci(move, display_.chess960), ": ", count)});
-    total += count;
-  }
-  channel_.Send({"", absl::StrCat("Nodes searched: ", total), ""});
+  perft_.emplace(game_->position(), static_cast<int>(depth), display_.chess960, channel_);
   return absl::OkStatus();
 }
 
-void Session::Prepare() {
-  if (const absl::Status status = engine_.Configure(engine_options_); !status.ok()) {
-    channel_.Error(status);
-    channel_.Notice("Using backend " + engine_.backend()->traits().description + " meanwhile");
-  }
+void Session::Prepare(bool for_search) {
+  const absl::Status status = engine_.Configure(engine_options_);
+  const bool is_new = std::exchange(last_fault_, status) != status;
+  if (status.ok() || !(is_new || for_search)) return;
+  channel_.Error(status);
+  channel_.Notice(engine_.backend()
+                      ? absl::StrCat("Using backend ", engine_.backend()->traits().description,
+                                     " with network ", engine_.loaded().weights, " meanwhile")
+                      : "Salvo cannot search until that is put right");
 }
 
 void Session::ReportFault(const absl::Status& status) {

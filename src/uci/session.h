@@ -1,3 +1,4 @@
+// Speaks UCI on the engine's behalf. No line ends a session but `quit`.
 #pragma once
 
 #include <istream>
@@ -8,19 +9,21 @@
 #include "uci/channel.h"
 #include "uci/config_file.h"
 #include "uci/info_lines.h"
+#include "uci/perft_job.h"
 
 namespace salvo {
 
-// Speaks UCI on the engine's behalf. No line ends a session but `quit`.
 class Session : private SearchListener {
  public:
   static constexpr size_t kMaxLineBytes = 1 << 20;
 
-  Session(std::ostream& out, BackendLoader loader, std::vector<std::string> backend_names);
+  // `aside` gets a copy of each notice and error.
+  Session(std::ostream& out, BackendLoader loader, std::vector<std::string> backend_names,
+          Notifier aside = IgnoreNotice);
 
   // For the command line to set before the session runs.
   const OptionSet& options() const { return options_; }
-  const std::string& config_file() const { return config_file_; }
+  std::string& config_file() { return config_file_; }
 
   // Until `quit` or the end of the input.
   void Run(std::istream& in);
@@ -33,9 +36,11 @@ class Session : private SearchListener {
   void Identify();
   absl::Status SetOption(const std::string& arguments);
   absl::Status SetPosition(const std::string& arguments);
+  absl::Status OpenLog();
   void Go(const std::string& arguments);
-  absl::Status Perft(int64_t depth);
-  void Prepare();
+  absl::Status StartPerft(int64_t depth);
+  // Applies the options. An error is given once, and again before each search.
+  void Prepare(bool for_search = false);
   void ReportFault(const absl::Status& status);
 
   void OnReport(const Report& report) override;
@@ -58,6 +63,8 @@ class Session : private SearchListener {
 
   std::optional<chess::Game> game_;  // Nothing after a refused `position`.
   DisplayOptions search_display_;    // As it was when the search began.
+  absl::Status last_fault_;
+  std::optional<PerftJob> perft_;
   Engine engine_;
 };
 

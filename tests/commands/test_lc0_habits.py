@@ -146,7 +146,7 @@ def test_networks_under_any_name(converse):
     ):
         lines = converse("-w", name).ask("go nodes 1")
         assert any(f"cannot load the network '{name}'" in line for line in lines) != loads
-        assert lines[-1].split()[1] in START
+        assert lines[-1].split()[1] in (START if loads else ["0000"])
 
 
 def test_the_most_lopsided_position_and_the_largest_batch(converse):

@@ -151,7 +151,7 @@ GAME = "1. e4 {[%eval 0.3]} e5 {[%eval 0.4]} 2. Qh5 Ke7 {[%eval #1]} 3. Qxe5# 1-
 def test_conversion(flags, count):
     Path("game.pgn").write_text(f"{GAME}\n{GAME}")
     assert "Already there   : 1" in salvo(f"data game.pgn --dir=out {flags}")
-    (file,) = Path("out").iterdir()
+    (file,) = Path("out").glob("*.gz")
     assert len(records(file)) == count
     assert records(file)[-1][:3] == (1, 1, 1)
     assert records(file)[-3 + (count == 3)][2] == 1

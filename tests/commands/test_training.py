@@ -108,13 +108,13 @@ def test_the_same_command_resumes(games, how):
     step = checkpoint("run")[0]["step"]
     assert f"Resuming after step {step}" in salvo(f"{command} --steps={step + 3}")
     assert checkpoint("run")[0]["step"] == step + 3
-    assert "began with --shape=1x8" in salvo(f"{command} --shape=2x8", status=1)
+    assert "--shape was '1x8'" in salvo(f"{command} --shape=2x8", status=1)
 
 
 def test_a_run_does_not_overwrite_a_network(games):
     shutil.copy(ROOT / "networks/salvo.pb.gz", "net.pb.gz")
     for command in (f"train --data={games}", "loop"):
-        assert "not this run's" in salvo(f"{command} --dir=. --weights=net.pb.gz", status=1)
+        assert "named twice" in salvo(f"{command} --dir=. --weights=net.pb.gz", status=1)
 
 
 def test_a_checkpoint_of_version_1_resumes(games):
@@ -135,7 +135,8 @@ def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(games):
     command = f"train {SMALL} --shape=1x8 --dir=run --data={games}"
     salvo(f"{command} --steps=3")
     saved = {name: Path("run", name).read_bytes() for name in ("checkpoint", "net.pb.gz")}
-    assert "not finite at step" in salvo(f"{command} --steps=50 --learning-rate=1e30", status=1)
+    reckless = f"{command} --steps=50 --learning-rate=1e30 --change-settings"
+    assert "not finite at step" in salvo(reckless, status=1)
     assert all(Path("run", name).read_bytes() == data for name, data in saved.items())
 
 
@@ -162,7 +163,7 @@ def test_ranks_share_out_the_games():
     salvo(f"{command} --dir=one")
     played = [sorted(file.read_text() for file in Path(run).iterdir()) for run in ("one", "two")]
     assert played[0] == played[1]
-    assert "salvo: rank" in salvo(f"{command} -b cpu -w absent", launcher=MPIRUN, status=1)
+    assert "salvo: rank" in salvo(f"{command} -b cpu -w {__file__}", launcher=MPIRUN, status=1)
 
 
 @needs_mpi

@@ -1,6 +1,6 @@
 #include "search/engine.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <latch>
 
@@ -91,6 +91,33 @@ TEST_F(EngineTest, KeepsWhatItFoundWhenSteppingBackAndForth) {
   EXPECT_EQ(Run(later, 9000).new_nodes, 0);
   engine.NewGame();
   EXPECT_EQ(Run(later, 100).new_nodes, 100);
+}
+
+TEST_F(EngineTest, KeepsItsNetworkAndGraphThroughOptionsThatTheyDoNotDependOn) {
+  Run(start, 2000);
+  const Backend* const backend = engine.backend();
+  options.backend.threads = 2;
+  options.cache_entries = 1000;
+  options.ram_limit_mb = 48;
+  options.evaluator.cache_history_length = 1;
+  options.search.multi_pv = 3;
+  EXPECT_LT(Run(start, 2000).new_nodes, 200);
+  EXPECT_EQ(engine.backend(), backend);
+  options.evaluator.policy_temperature = 2;
+  EXPECT_EQ(Run(start, 2000).new_nodes, 2000);
+  options.search.draw_score = 0.5f;
+  EXPECT_EQ(Run(start, 2000).new_nodes, 2000);
+}
+
+TEST_F(EngineTest, FitsItsBatchesIntoTheMemoryLimitAndSaysSo) {
+  std::vector<std::string> notices;
+  Engine small(LoadBackend, [&](const std::string& text) { notices.push_back(text); });
+  options.ram_limit_mb = 16;
+  options.backend.threads = 128;
+  options.search.minibatch_size = 1024;
+  ASSERT_EQ(small.Configure(options), absl::OkStatus());
+  ASSERT_EQ(small.Configure(options), absl::OkStatus());
+  EXPECT_THAT(notices, testing::Contains(testing::HasSubstr("batches of only")).Times(1));
 }
 
 TEST_F(EngineTest, SaysOnceThatItsMemoryIsFullAndGoesOn) {

@@ -33,8 +33,8 @@ TEST(GameRecorder, WritesWhatLc0DidWhereTheSearchDoesNotEnter) {
     lczero::RecordReader reader(SharedData("training/recorded") / (name + ".gz"));
     TrainingRecord theirs;
     std::set<int> offsets;
-    for (const TrainingRecord& ours :
-         recorder.Finish(OutcomeOf(facts["result"]), resigned ? TrainingRecord::kAdjudicated : 0)) {
+    for (const TrainingRecord& ours : recorder.Finish(
+             OutcomeOf(facts["result"]), nullptr, resigned ? TrainingRecord::kAdjudicated : 0)) {
       ASSERT_TRUE(reader.Next(theirs));
       const auto fields = [](const TrainingRecord& record) {
         std::vector<bool> legal;
@@ -64,7 +64,7 @@ TEST(Label, FollowsTheVisitsOrAProof) {
     if (share > 0) divergence += share * std::log(share / report.moves[i].prior);
   }
   EXPECT_NEAR(label.policy_divergence, divergence, 1e-4);
-  EXPECT_EQ(label.played.q, report.moves[1].edge.value.q());
+  EXPECT_EQ(label.played.value().q, report.moves[1].edge.value.q());
   const Label mate = LabelOf(rig.Run(GameFrom("6rk/6pp/8/6N1/8/8/8/K7 w"), 50), {}, 1);
   EXPECT_TRUE(mate.proven);
   for (const auto& [move, weight] : mate.weights)

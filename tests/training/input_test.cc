@@ -26,7 +26,7 @@ Example ExampleOf(const chess::Game& game) {
   GameRecorder recorder({}, HistoryFill::kNo);
   recorder.Add(game, {{{move, 1}}, move, {}}, move);
   Example example{};
-  EXPECT_TRUE(ToExample(recorder.Finish(1)[0], {}, 0, example).ok());
+  EXPECT_TRUE(ToExample(recorder.Finish(1, nullptr)[0], {}, 0, example).ok());
   return example;
 }
 

@@ -194,7 +194,7 @@ TEST(Session, RefusesBadOptionsByName) {
   EXPECT_THAT(run.lines, Contains(StartsWith("option name Threads type spin default 2 ")));
 }
 
-TEST(Session, KeepsPlayingWhenANetworkFailsAndTakesOddPaths) {
+TEST(Session, PlaysOnlyWithANetworkThatWasNamedAndTakesOddPaths) {
   const ScratchFolder folder;
   const std::string good =
       folder.Write("my value  é/n", lczero::Gzip(lczero::SerializeExactly(GenerateNetworkFile())));
@@ -203,11 +203,11 @@ TEST(Session, KeepsPlayingWhenANetworkFailsAndTakesOddPaths) {
   const Transcript run = Converse("setoption name WeightsFile value " + bad +
                                   ";isready;go nodes 3;wait;"
                                   "setoption name weightsfile value " +
-                                  good + "\r;go nodes 3");
-  EXPECT_THAT(run.errors(), ElementsAre(AllOf(HasSubstr(bad), HasSubstr("truncated"))));
+                                  good + "\r;go nodes 3;wait;setoption name WeightsFile value " + bad + ";go nodes 3");
+  EXPECT_THAT(run.errors(), AllOf(SizeIs(3), Each(AllOf(HasSubstr(bad), HasSubstr("truncated")))));
   EXPECT_THAT(run.Starting("info string Using backend"),
-              ElementsAre(HasSubstr("trivial"), EndsWith(good)));
-  EXPECT_THAT(run.answers(), ElementsAre(kRealMove, kRealMove));
+              ElementsAre(EndsWith(good), EndsWith(good + " meanwhile")));
+  EXPECT_THAT(run.answers(), ElementsAre("bestmove 0000", kRealMove, kRealMove));
 }
 
 TEST(Session, WarnsOfANetworkThatOverflows) {

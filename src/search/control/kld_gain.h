@@ -1,3 +1,4 @@
+// lc0's rule for ending a search once more visits no longer change the distribution of visits.
 #pragma once
 
 #include <cmath>

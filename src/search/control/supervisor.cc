@@ -11,7 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
 
+// Often enough to move early without wasting time, and seldom enough to cost nothing.
 constexpr auto kLookInterval = 5ms;
+// A GUI's counters would otherwise seem to have stopped.
 constexpr auto kLongestSilence = 1s;
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Runs a search against the clock, in the background.
 #pragma once
 
 #include <condition_variable>

@@ -1,3 +1,4 @@
+// Time management: how much of the clock a move may take.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// The search's threads.
 #pragma once
 
 #include <condition_variable>

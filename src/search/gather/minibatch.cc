@@ -46,6 +46,7 @@ void Minibatch::Descend(LockedNode node, const Summary& summary, int visits, int
   const std::span<Edge> edges = store_.EdgesOf(*node);
   for (const auto [index, share] : split.shares) {
     Edge& edge = edges[index];
+    SALVO_ASSERT(edge.in_flight + share <= UINT16_MAX);
     edge.in_flight += share;
     store_.PrefetchNode(edge.child);
     steps_.push_back({arrival, index, edge.move, edge.proof, edge.child, share, edge.visits});
@@ -234,6 +235,8 @@ void Minibatch::BackUp(const Fork& fork) {
   int finished = 0;
   for (int i = fork.first_step; i < fork.end_step; ++i) {
     const Step& step = steps_[i];
+    // Every visit is released exactly once.
+    SALVO_ASSERT(edges[step.edge].in_flight >= step.started && step.finished <= step.started);
     edges[step.edge].in_flight -= step.started;
     if (step.finished == 0) continue;
     edges[step.edge].child = step.child;
@@ -249,6 +252,7 @@ Minibatch::Tally Minibatch::Finish(bool evaluated) {
   for (int i = 0; i < std::ssize(leaves_); ++i) {
     const Leaf& leaf = leaves_[i];
     const LockedNode node = store_.Lock(leaf.node);
+    SALVO_ASSERT(node->state == Node::State::kEvaluating || node->state == Node::State::kRefilling);
     if (!evaluated) {
       node->state = node->evaluated() ? Node::State::kReady : Node::State::kUnevaluated;
       continue;

@@ -1,3 +1,4 @@
+// One round of the search: descend to some leaves, have them evaluated, back their values up.
 #pragma once
 
 #include <vector>

@@ -1,3 +1,4 @@
+// PUCT, the formula by which a node weighs a move's value against how little it has been tried.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +23,7 @@ struct SelectionParams {
       exploration.fpu_value = fpu.fpu_value;
     }
     const bool white = (root.game.position().side_to_move() + depth) % 2 == chess::kWhite;
-    // Against a bare king nothing else tells the moves apart.
+    // Against a bare king nothing else tells the moves apart, so the plies left count for much.
     constexpr MovesLeftOptions kHunt{.slope = 0.05f, .max_effect = 0.8f};
     constexpr MovesLeftOptions kNoBonus{.threshold = 1};
     const MovesLeftOptions& usual = root.knows_moves_left ? options.moves_left : kNoBonus;

@@ -1,3 +1,4 @@
+// Selection for many visits at once.
 #pragma once
 
 #include <vector>

@@ -46,6 +46,7 @@ void Node::FillWindow(std::span<const chess::Move> moves, const Evaluation& eval
 }
 
 Summary Summarize(const Node& node, std::span<const Edge> edges) {
+  SALVO_ASSERT(node.evaluated() && edges.size() <= node.move_count);
   if (edges.empty()) return {node.network_value, {}, 1};
   Value::Mean mean;
   mean.Add(1, node.network_value);
@@ -53,9 +54,9 @@ Summary Summarize(const Node& node, std::span<const Edge> edges) {
   int proven = 0;
   for (const Edge& edge : edges) {
     mean.Add(edge.visits, edge.value);
-    if (edge.proof.known() && (proven++ == 0 || edge.proof.merit() > best.merit())) {
-      best = edge.proof;
-    }
+    if (!edge.proof.known()) continue;
+    if (proven == 0 || edge.proof.merit() > best.merit()) best = edge.proof;
+    ++proven;
   }
   const uint64_t visits = mean.weight();
   if (best.wins() || proven == node.move_count) return {best.value(), best, visits};
@@ -63,8 +64,10 @@ Summary Summarize(const Node& node, std::span<const Edge> edges) {
 }
 
 void RecordVisits(std::span<Edge> edges, int index, int visits, const Summary& child) {
+  SALVO_ASSERT(visits > 0);
   Edge& edge = edges[index];
   edge.visits += visits;
+  // Halving keeps the shares, and lets a search go on for days.
   if (edge.visits >= 1U << 31) {
     for (Edge& sibling : edges) sibling.visits -= sibling.visits / 2;
   }

@@ -1,3 +1,4 @@
+// The nodes and edges of the search graph, and how a node's value follows from its edges.
 #pragma once
 
 #include <array>

@@ -8,8 +8,10 @@
 namespace salvo {
 namespace {
 
+// Enough shards that threads seldom meet in one, and that growing one stalls nobody for long.
 constexpr int kShardBits = 8;
 constexpr size_t kIndexBytesPerNode = 14;  // At its emptiest, with what malloc loses.
+// Each thread claims this many at a time, so that the shared counters are seldom written.
 constexpr uint32_t kNodeChunk = 256;
 constexpr uint32_t kEdgeChunk = 1024;
 
@@ -17,6 +19,7 @@ constexpr uint32_t kEdgeChunk = 1024;
 constexpr uint32_t kEpochsPerTurnover = 32;
 constexpr uint32_t kShortestEpoch = 4096;
 
+// A node's edges lie in one block, which moves to the next size when it is full.
 constexpr std::array<uint32_t, 16> kBlockSizes{1,  2,  3,  4,  6,  8,   12,  16,
                                                24, 32, 48, 64, 96, 128, 192, 256};
 
@@ -50,7 +53,10 @@ absl::StatusOr<std::unique_ptr<NodeStore>> NodeStore::Create(size_t max_bytes) {
 }
 
 NodeStore::NodeStore(size_t max_bytes, Pages nodes, Pages edges)
-    : max_bytes_(max_bytes), node_memory_(std::move(nodes)), edge_memory_(std::move(edges)) {
+    : reserved_bytes_(max_bytes),
+      max_bytes_(max_bytes),
+      node_memory_(std::move(nodes)),
+      edge_memory_(std::move(edges)) {
   for (int i = 0; i < 1 << kShardBits; ++i) shards_.emplace_back(ByKey{this->nodes()});
 }
 
@@ -66,6 +72,12 @@ void NodeStore::Clear() {
   nodes_this_epoch_ = epoch_ = 0;
 }
 
+bool NodeStore::SetLimit(size_t max_bytes) {
+  if (max_bytes > reserved_bytes_ || max_bytes < bytes_used()) return false;
+  max_bytes_ = max_bytes;
+  return true;
+}
+
 NodeStore::Allocator& NodeStore::allocator(int index) {
   while (std::ssize(allocators_) <= index) {
     const uint64_t seed = Mix(allocators_.size());
@@ -79,6 +91,15 @@ LockedNode NodeStore::LockIfKey(NodeId hint, uint64_t key) {
   LockedNode node = Lock(hint);
   if (node->key != key || node->state == Node::State::kUnused) return {};
   return node;
+}
+
+LockedNode NodeStore::LockIfPresent(uint64_t key) {
+  Shard& shard = ShardOf(key);
+  std::unique_lock shard_lock(shard.lock);
+  const auto found = shard.ids.find(key);
+  const NodeId id = found == shard.ids.end() ? kNoNode : *found;
+  shard_lock.unlock();
+  return LockIfKey(id, key);
 }
 
 void NodeStore::PrefetchIndex(uint64_t key) {
@@ -117,6 +138,7 @@ LockedNode NodeStore::LockOrCreate(uint64_t key, Allocator& allocator) {
 bool NodeStore::AddEdge(Node& node, chess::Move move, Prior prior, Allocator& allocator,
                         bool for_root) {
   const uint32_t count = node.edge_count;
+  SALVO_ASSERT(node.lock.held() && count < kMaxMoves);
   if (count == 0 || count == kBlockSizes[SizeClassFor(count)]) {
     const uint32_t block = TakeBlock(SizeClassFor(count + 1), for_root, allocator);
     if (block == 0) return false;
@@ -160,7 +182,9 @@ NodeId NodeStore::TakeNode(Allocator& allocator) {
 // The oldest of a few random nodes. A parent is never older than the child that it was visited
 // through, so abandoned lines and leaves go first.
 NodeId NodeStore::RecycleOldNode(Allocator& allocator) {
+  // An attempt fails if its node is in use. So many in a row mean that nearly all are.
   constexpr int kAttempts = 64;
+  // The oldest of eight is, on average, among the oldest ninth of the graph.
   constexpr int kSamples = 8;
   const uint64_t count = node_count_.load(std::memory_order_relaxed);
   const uint8_t now = epoch_.load(std::memory_order_relaxed);

@@ -1,3 +1,4 @@
+// A node whose lock is held, or none.
 #pragma once
 
 #include <array>
@@ -14,7 +15,6 @@
 
 namespace salvo {
 
-// A node whose lock is held, or none.
 struct LockedNode {
   explicit operator bool() const { return node != nullptr; }
   Node* operator->() const { return node; }
@@ -51,6 +51,10 @@ class NodeStore {
   // Forgets every node, in time that grows with their number. Not thread-safe.
   void Clear();
 
+  // False, changing nothing, if that is more than it was created with or less than it now uses.
+  // Not thread-safe.
+  bool SetLimit(size_t max_bytes);
+  size_t limit() const { return max_bytes_; }
   // Not thread-safe. The allocators live until Clear.
   Allocator& allocator(int index);
   // The root is never recycled. Not thread-safe.
@@ -59,9 +63,14 @@ class NodeStore {
   // leaves behind do not fill the memory.
   void SetWantedSize(uint64_t nodes) { wanted_size_.store(nodes, std::memory_order_relaxed); }
 
-  LockedNode Lock(NodeId id) { return {id, &nodes()[id], std::unique_lock(nodes()[id].lock)}; }
+  LockedNode Lock(NodeId id) {
+    SALVO_ASSERT(id != kNoNode && id < node_count_);
+    return {id, &nodes()[id], std::unique_lock(nodes()[id].lock)};
+  }
   // None unless the hinted node has that key.
   LockedNode LockIfKey(NodeId hint, uint64_t key);
+  // None unless the graph has it.
+  LockedNode LockIfPresent(uint64_t key);
   // A new node is kUnevaluated. None if every node is in use.
   LockedNode LockOrCreate(uint64_t key, Allocator& allocator);
   void MarkVisited(Node& node) const {
@@ -69,6 +78,7 @@ class NodeStore {
   }
 
   std::span<Edge> EdgesOf(const Node& node) const {
+    SALVO_ASSERT(node.lock.held());
     return {edges() + node.edges, node.edge_count};
   }
   // May move the node's edges. False if there is no room, though a root may pass the limit.
@@ -122,6 +132,7 @@ class NodeStore {
   void AddFreeBlock(uint32_t block, int size_class, Allocator& allocator) const;
   void FreeBlock(const Node& node, Allocator& allocator) const;
 
+  const size_t reserved_bytes_;
   size_t max_bytes_;
   Pages node_memory_;
   Pages edge_memory_;

@@ -1,3 +1,4 @@
+// Proven results (mates, draws and tablebase wins), with their distance, in one byte.
 #pragma once
 
 #include <algorithm>
@@ -42,7 +43,7 @@ class Proof {
   // Only if known.
   Value value() const {
     if (!decisive()) return {0, 1, 0};
-    return {wins() ? 1.0f : -1.0f, 0, static_cast<float>(code_ - kMated)};
+    return {wins() ? 1.0f : -1.0f, 0, static_cast<float>(plies())};
   }
 
   // The same result of the tables, by a way that is not known.

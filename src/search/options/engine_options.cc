@@ -52,7 +52,7 @@ void DeclareBackendOptions(OptionSet& options, BackendRequest& backend,
               "The backend's own options, as key=value,key=value.");
   options.Add(
       {"threads", "Threads", 't'}, backend.threads, 0, 128,
-      "Search threads, which is also how many cores the cpu backend uses. 0 uses them all.");
+      "Search threads, which is also how many cores the cpu backend uses. 0 uses them all.").FreeOnResume();
 }
 
 void DeclareEngineOptions(OptionSet& options, EngineOptions& engine,
@@ -66,11 +66,11 @@ void DeclareEngineOptions(OptionSet& options, EngineOptions& engine,
               "Tops small batches up to this size with likely positions, where the backend makes "
               "that nearly free.");
   options.Add({"nncache", "NNCacheSize"}, engine.cache_entries, 0, 999'999'999,
-              "Evaluations to remember, at 64 bytes each.");
+              "Evaluations to remember, at 64 bytes each.").FreeOnResume();
   for (const Option::Names& names : {Option::Names{"ramlimit-mb", "RamLimitMb"}, {"", "Hash"}}) {
     options.Add(names, engine.ram_limit_mb, 0, 100'000'000,
                 "Megabytes for the search graph and the cache together. At the limit the search "
-                "forgets old lines and goes on. 0 is half the memory.");
+                "forgets old lines and goes on. 0 is half the memory.").FreeOnResume();
   }
 
   options.Add({"cache-history-length", "CacheHistoryLength"}, engine.evaluator.cache_history_length,

@@ -133,6 +133,8 @@ void DeclareSearchOptions(OptionSet& options, SearchOptions& search) {
   DeclareChance(options, search);
   options.Add({"two-fold-draws", "TwoFoldDraws"}, search.twofold_draws,
               "A position that repeats within the search counts as a draw.");
+  options.Add({"bare-king-help", "BareKingHelp"}, search.bare_king_help,
+              "Against a bare king, drives it to a corner instead of asking the network's value.");
   DeclareMovesLeft(options, search.moves_left);
   options.Add(
       {"syzygy-fast-play", "SyzygyFastPlay"}, search.tablebase_fast_play,

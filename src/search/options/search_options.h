@@ -1,3 +1,4 @@
+// The settings of a search. Their meanings are in their declarations' help.
 #pragma once
 
 #include <string>
@@ -55,7 +56,8 @@ struct ContemptOptions {
 };
 
 struct SearchOptions {
-  int minibatch_size = 0;  // 0 follows the search's size and the backend.
+  int minibatch_size = 0;         // 0 follows the search's size and the backend.
+  int largest_batch = INT32_MAX;  // What the memory limit leaves room for.
   int max_prefetch = 32;
 
   Exploration exploration;
@@ -65,11 +67,12 @@ struct SearchOptions {
   float noise_epsilon = 0;
   float noise_alpha = 0.3f;
   TemperatureOptions temperature;
-  bool plays_surest_move = true;  // Without a temperature. Otherwise, the most visited.
+  bool plays_highest_lower_bound = true;  // Without a temperature. Otherwise, the most visited.
 
   float draw_score = 0;  // For White.
   ContemptOptions contempt;
   bool twofold_draws = true;
+  bool bare_king_help = true;
   bool tablebase_fast_play = false;
 
   int move_overhead_ms = 200;

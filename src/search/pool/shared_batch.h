@@ -1,3 +1,5 @@
+// Lets several searches on one thread fill one batch. To each it looks like a backend of its own,
+// and all that they have submitted is evaluated together as soon as one of them awaits.
 #pragma once
 
 #include <memory>
@@ -7,8 +9,6 @@
 
 namespace salvo {
 
-// Lets several searches on one thread fill one batch. To each it looks like a backend of its own,
-// and all that they have submitted is evaluated together as soon as one of them awaits.
 class SharedBatch : public Backend {
  public:
   SharedBatch(Backend& backend, int users);

@@ -6,20 +6,15 @@
 
 #include "neural/encoding/policy_index.h"
 #include "search/gather/puct.h"
-#include "search/result/temperature.h"
+#include "search/result/move_choice.h"
 
 namespace salvo {
 namespace {
 
-// The greater, the better the move is to play.
-auto Standing(const Edge& edge, float prior) {
-  return std::tuple(edge.proof.merit(), edge.visits, edge.value.q(), prior);
-}
-
-// The edge to play in the position at the end of `line`, which `edge` led to.
-std::optional<Edge> BestReply(const Search& search, const chess::Game& line, const Edge& edge) {
+// The edge to play in the position at the end of `line`.
+std::optional<Edge> BestReply(const Search& search, const chess::Game& line) {
   if (search.root().EndsInRepetition(line) || line.ending() != chess::Ending::kNone) return {};
-  const LockedNode node = search.store().LockIfKey(edge.child, search.root().KeyOf(line));
+  const LockedNode node = search.store().LockIfPresent(search.root().KeyOf(line));
   if (!node || node->edge_count == 0) return {};
   const Edge best = std::ranges::max(search.store().EdgesOf(*node), {}, [](const Edge& reply) {
     return Standing(reply, Probability(reply.prior));
@@ -31,7 +26,7 @@ std::optional<Edge> BestReply(const Search& search, const chess::Game& line, con
 std::vector<chess::Move> BestLine(const Search& search, const Edge& first) {
   chess::Game game = search.root().game;
   std::vector<chess::Move> line;
-  for (std::optional<Edge> edge = first; edge; edge = BestReply(search, game, *edge)) {
+  for (std::optional<Edge> edge = first; edge; edge = BestReply(search, game)) {
     line.push_back(edge->move);
     game.Play(edge->move);
   }
@@ -64,52 +59,6 @@ MoveReport ReportOf(Edge edge, const RootMove& move) {
   return report;
 }
 
-ptrdiff_t DrawnMove(std::span<const MoveReport> moves, const TemperatureOptions& options,
-                    float temperature, std::mt19937& random) {
-  std::vector<MoveToDraw> choices;
-  for (const MoveReport& move : moves) {
-    if (move.edge.proof.loses()) break;
-    choices.push_back({static_cast<float>(move.edge.visits),
-                       move.has_value ? move.edge.value.q() : -1, move.prior});
-  }
-  return DrawMove(choices, options, temperature, random);
-}
-
-// Visits lag behind values, so a move with fewer may be known to be better. Of those with a tenth
-// of the most, this finds the highest lower bound.
-ptrdiff_t SurestMove(std::span<const MoveReport> by_standing) {
-  constexpr float kDoubt = 0.7f;
-  const Edge& leader = by_standing[0].edge;
-  const auto end = std::ranges::find_if(by_standing, [&](const MoveReport& move) {
-    return move.edge.proof.decisive() || move.edge.visits <= leader.visits / 10;
-  });
-  const auto bound = [](const MoveReport& move) {
-    return move.utility - kDoubt / std::sqrt(static_cast<float>(move.edge.visits));
-  };
-  return std::ranges::max_element(by_standing.begin(), end, {}, bound) - by_standing.begin();
-}
-
-void PutChoiceFirst(Report& report, const Search& search, std::mt19937* random) {
-  std::vector<MoveReport>& moves = report.moves;
-  std::ranges::stable_sort(moves, std::greater(), [](const MoveReport& move) {
-    return std::tuple(move.requested, move.allowed, Standing(move.edge, move.prior));
-  });
-  report.best = moves[0].edge.move;
-  // A proof ends the visits to its move, so they say nothing of it.
-  if (moves[0].edge.proof.decisive()) return;
-  const SearchOptions& options = search.options();
-  const float temperature =
-      TemperatureAt(options.temperature, search.root().game.position().fullmove_number());
-  const std::span allowed(moves.begin(), std::ranges::find(moves, false, &MoveReport::allowed));
-  auto choice = allowed.begin();
-  if (random && temperature > 0) {
-    choice += DrawnMove(allowed, options.temperature, temperature, *random);
-  } else if (options.plays_surest_move) {
-    choice += SurestMove(allowed);
-  }
-  std::rotate(allowed.begin(), choice, choice + 1);
-}
-
 }  // namespace
 
 Report MakeReport(const Search& search, int lines, std::mt19937* random) {
@@ -132,7 +81,7 @@ Report MakeReport(const Search& search, int lines, std::mt19937* random) {
   report.draw_score = params.draw_score;
   const Puct puct(params, report.root, visited);
   for (MoveReport& move : report.moves) move.utility = puct.Utility(move.edge);
-  PutChoiceFirst(report, search, random);
+  ChooseMove(report, search.options(), root.game.position().fullmove_number(), random);
   if (lines == 0) return report;
 
   const Orientation orientation = OrientationOf(root.game.position(), report.network.input);

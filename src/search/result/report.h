@@ -1,3 +1,4 @@
+// What a search has found so far, as plain data for an adapter to show.
 #pragma once
 
 #include <optional>

@@ -6,6 +6,8 @@
 namespace salvo {
 namespace {
 
+// Every constant in this file is lc0's, so that a score means what its users are used to.
+
 // Scaled so that 100 is an even chance of winning. The fit breaks down for lopsided positions.
 double WdlMu(double q, double d, bool has_wdl) {
   const double fallback = 45 * std::tan(1.56728071628 * q);

@@ -1,3 +1,4 @@
+// Values as the centipawns and the per-mille chances that GUIs show.
 #pragma once
 
 #include <array>

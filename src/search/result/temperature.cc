@@ -5,17 +5,6 @@
 
 namespace salvo {
 
-void AddNoise(std::span<RootMove> moves, float epsilon, float alpha, std::mt19937& random) {
-  if (epsilon == 0 || alpha == 0) return;
-  std::gamma_distribution<double> gamma(alpha);
-  std::vector<double> noise(moves.size());
-  double total = 0;
-  for (double& share : noise) total += share = gamma(random);
-  for (size_t i = 0; total > 0 && i < moves.size(); ++i) {
-    moves[i].prior += epsilon * (static_cast<float>(noise[i] / total) - moves[i].prior);
-  }
-}
-
 float TemperatureAt(const TemperatureOptions& options, int fullmove_number) {
   if (options.cutoff_move > 0 && fullmove_number >= options.cutoff_move) return options.endgame;
   if (options.start == 0 || options.decay_moves == 0) return options.start;

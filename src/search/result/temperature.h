@@ -1,16 +1,12 @@
+// Temperature: varied play, by drawing the move at random among the good ones.
 #pragma once
 
 #include <random>
 #include <span>
 
 #include "search/options/search_options.h"
-#include "search/rules/root.h"
 
-// The two ways in which a search can vary its play.
 namespace salvo {
-
-// Mixes Dirichlet noise into the priors.
-void AddNoise(std::span<RootMove> moves, float epsilon, float alpha, std::mt19937& random);
 
 float TemperatureAt(const TemperatureOptions& options, int fullmove_number);
 

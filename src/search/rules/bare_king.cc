@@ -19,8 +19,8 @@ int StepsBetween(Square a, Square b) {
 int ReachableSquares(const chess::Position& position, chess::Color bare) {
   const Bitboard blockers = position.pieces(Opponent(bare));
   Bitboard tried = position.pieces(bare);
-  int room = 0;
-  for (Bitboard open = tried; open != 0; ++room) {
+  int count = 0;
+  for (Bitboard open = tried; open != 0; ++count) {
     const Bitboard steps = chess::KingAttacks(chess::Lowest(open)) & ~tried;
     open &= open - 1;
     tried |= steps;
@@ -28,7 +28,7 @@ int ReachableSquares(const chess::Position& position, chess::Color bare) {
       if (!position.AttackersOf(square, Opponent(bare), blockers)) open |= chess::Bit(square);
     }
   }
-  return room;
+  return count;
 }
 
 }  // namespace
@@ -53,6 +53,7 @@ std::optional<Value> BareKingValue(const chess::Position& position) {
   // A bishop and a knight mate only in a corner of the bishop's colour.
   const int to_corner = any_corner ? std::min(to_dark_corner, to_light_corner)
                                    : 2 * (dark ? to_dark_corner : to_light_corner);
+  // The weights say what matters most: the corner, then the kings' distance, then the cage.
   const int plies = 3 * to_corner + 2 * StepsBetween(king, position.king(Opponent(bare))) +
                     ReachableSquares(position, bare) / 2;
   // Short of certainty, which is for proofs.

@@ -1,3 +1,4 @@
+// Help with mating a bare king.
 #pragma once
 
 #include <optional>

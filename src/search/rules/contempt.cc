@@ -43,6 +43,7 @@ double SpreadForDrawRate(double rate) { return 0.5 / std::atanh(rate); }
 
 // A player by lc0's fit to engine games: the spread of their results, and its integral over Elo.
 Outcome PlayerRated(double elo) {
+  // The constants are lc0's, so that its options mean the same here.
   constexpr double kWidest = 15;
   constexpr double kEloPerFold = 425;
   const double for_game_pairs = elo + 125 * std::log1p(std::exp((2737 - elo) / 250));

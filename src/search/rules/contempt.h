@@ -1,3 +1,4 @@
+// Contempt and the calibration of the draw rate.
 #pragma once
 
 #include <optional>

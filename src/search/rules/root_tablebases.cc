@@ -34,13 +34,13 @@ bool HasRepeated(const chess::Game& game) {
 
 }  // namespace
 
-RootProbe FilterByTablebases(const chess::Tablebases& tablebases, const chess::Game& game,
+TableUse FilterByTablebases(const chess::Tablebases& tablebases, const chess::Game& game,
                              bool fast, std::span<RootMove> moves) {
-  if (!tablebases.Covers(game.position())) return RootProbe::kMissed;
+  if (!tablebases.Covers(game.position())) return TableUse::kProofs;
   std::vector<TableMove> results = tablebases.ProbeDtz(game.position());
   const bool by_dtz = !results.empty();
   if (!by_dtz) results = ProbeEachMove(tablebases, game.position());
-  if (results.empty()) return RootProbe::kMissed;
+  if (results.empty()) return TableUse::kProofs;
 
   const int clock = game.position().halfmove_clock();
   const bool hurries = fast || clock >= kPatience || HasRepeated(game);
@@ -63,7 +63,8 @@ RootProbe FilterByTablebases(const chess::Tablebases& tablebases, const chess::G
   }
   const auto best = std::ranges::max(ranks);
   for (size_t i = 0; i < moves.size(); ++i) moves[i].allowed = ranks[i] == best;
-  return by_dtz ? RootProbe::kByDtz : RootProbe::kByWdl;
+  // With DTZ, probing would only prove every capture a win, and end the search for a mate.
+  return by_dtz ? TableUse::kNone : TableUse::kValues;
 }
 
 std::unique_ptr<chess::Tablebases> OpenTablebases(const std::string& folders,

@@ -1,3 +1,4 @@
+// What the tablebases say of the game's own position.
 #pragma once
 
 #include "neural/backend_loader.h"
@@ -5,13 +6,11 @@
 
 namespace salvo {
 
-enum class RootProbe { kMissed, kByWdl, kByDtz };
-
 // If the game's position is in the tables, gives each move its result, and allows only those
-// requested moves that keep the best one. With DTZ they also make progress, so the search itself
-// need not probe; `fast` allows only those that make the most.
-RootProbe FilterByTablebases(const chess::Tablebases& tablebases, const chess::Game& game,
-                             bool fast, std::span<RootMove> moves);
+// requested moves that keep the best one. With DTZ they also make progress, and `fast` allows only
+// those that make the most. Returns what is left for the search to do with the tables.
+TableUse FilterByTablebases(const chess::Tablebases& tablebases, const chess::Game& game, bool fast,
+                            std::span<RootMove> moves);
 
 // Says what it found. Null if there are no folders.
 std::unique_ptr<chess::Tablebases> OpenTablebases(const std::string& folders,

@@ -1,4 +1,4 @@
-#include "cli/selfplay_flags.h"
+#include "selfplay/side_flags.h"
 
 #include <algorithm>
 
@@ -21,7 +21,8 @@ std::vector<std::string> TakePrefixes(std::string& flag) {
 
 }  // namespace
 
-void DeclareSideFlags(OptionSet& options, SideOptions& side) {
+void DeclareSideFlags(OptionSet& options, SideOptions& side,
+                      std::vector<std::string> backend_names) {
   options.Add({"visits", ""}, side.visits, -1, 999'999'999,
               "Visits a move, with any that were kept.");
   options.Add({"playouts", ""}, side.playouts, -1, 999'999'999, "New visits a move.");
@@ -40,6 +41,7 @@ void DeclareSideFlags(OptionSet& options, SideOptions& side) {
   options.Add({"minimum-allowed-visits", ""}, side.minimum_allowed_visits, 0, 1'000'000,
               "Plays the best move instead of a drawn one with fewer visits.");
   options.Add({"reuse-tree", ""}, side.reuse_tree, "Keeps the search graph from move to move.");
+  DeclareEngineOptions(options, side.engine, std::move(backend_names));
 }
 
 std::vector<std::string> CommonFlags(std::span<const std::string> flags) {

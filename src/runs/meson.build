@@ -1,0 +1,4 @@
+sources = files(
+  'run_folder.cc',
+  'settings.cc',
+)
