@@ -34,7 +34,8 @@ void DeclareTrainingFlags(OptionSet& flags, TrainingOptions& options, Toggle& te
   flags.AddEnum({"schedule", ""}, options.schedule, {"cosine", "linear", "constant"},
                 "How the rate falls to 0 after the warm-up.");
   flags.Add({"warmup-steps", ""}, options.warmup_steps, -1, INT32_MAX,
-            "Steps over which the rate rises. -1 is a twentieth, up to 1,000.");
+            "Steps over which the rate rises. -1 is a twentieth, up to 1,000, and always 1,000 "
+            "with --weights.");
   flags.Add({"momentum", ""}, learner.momentum, 0, 0.999f,
             "For sgd and muon, and adamw's first moment.");
   flags.Add({"weight-decay", ""}, learner.weight_decay, -1, 10,

@@ -26,7 +26,7 @@ struct TrainingOptions {
   int64_t seed = 1;
   float learning_rate = 0;  // 0 for what PeakLearningRate chooses.
   Schedule schedule = Schedule::kCosine;
-  int warmup_steps = -1;  // -1 for a twentieth of the steps, up to 1,000.
+  int warmup_steps = -1;  // -1 for what LearningRate chooses.
   TrainingPrecision precision = TrainingPrecision::kFp32;
   int checkpoint_steps = 0;  // 0 for a tenth of the steps, up to 1,000.
   int validation_positions = 4096;

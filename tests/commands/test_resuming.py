@@ -137,7 +137,8 @@ def test_fine_tuning_is_gentle_and_says_when_it_did_harm(games):
     tune = f"{quick} -w first/net.pb.gz --steps=10"
     losses = re.findall(r"Step (\d+), validation: policy ([\d.]+)", salvo(tune))
     assert losses[0][0] == "0" and float(losses[-1][1]) < float(losses[0][1]) + 0.02
-    assert "ends worse than it began" in salvo(f"{tune} --learning-rate=1 --dir=harmed")
+    reckless = f"{tune} --learning-rate=1 --warmup-steps=0 --dir=harmed"
+    assert "ends worse than it began" in salvo(reckless)
 
 
 def test_the_loop_goes_on_from_its_last_generation_and_mends_its_best_network():
