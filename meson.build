@@ -47,6 +47,7 @@ layers = {
   'base': {'folder': 'libs', 'uses': [], 'needs': abseil + dependency('threads')},
   'chess': {'folder': 'libs', 'uses': ['base'], 'needs': []},
   'lczero': {'folder': 'libs', 'uses': ['base'], 'needs': [dependency('zlib')]},
+  'games': {'folder': 'libs', 'uses': ['chess', 'lczero'], 'needs': []},
   'options': {'folder': 'libs', 'uses': ['base'], 'needs': []},
   'system': {'folder': 'src', 'uses': ['base'], 'needs': [dependency('dl')]},
   'neural': {'folder': 'src', 'uses': ['chess', 'lczero', 'system'], 'needs': []},
@@ -56,7 +57,7 @@ layers = {
   'uci': {'folder': 'src', 'uses': ['search'], 'needs': []},
   'training': {'folder': 'src', 'uses': ['neural', 'html'], 'needs': [json]},
   'selfplay': {'folder': 'src', 'uses': ['search'], 'needs': []},
-  'analysis': {'folder': 'src', 'uses': ['search', 'html'], 'needs': [json]},
+  'analysis': {'folder': 'src', 'uses': ['search', 'games', 'html'], 'needs': [json]},
   'loop': {'folder': 'src', 'uses': ['selfplay', 'training'], 'needs': []},
   'runs': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': [json]},
   'cli': {'folder': 'src', 'uses': ['runs', 'uci', 'loop', 'analysis', 'backends'], 'needs': []},
@@ -64,6 +65,10 @@ layers = {
 # No time is spent in these, but much in compiling them.
 cold_layers = ['options', 'html', 'uci', 'analysis', 'loop', 'runs', 'cli']
 cold_options = ['optimization=' + (get_option('optimization') in ['2', '3'] ? '1' : '0')]
+
+# Makes a source file that defines a text as the constant `name`.
+embedded_text = files('src/html/embedded_text.cc.in')
+fs = import('fs')
 
 foreach name, layer : layers
   needs = layer['needs']

@@ -26,6 +26,7 @@ test_support = files('support/games.cc')
 threaded_sources = files(
   'backends/cpu_backend_test.cc',
   'backends/spread_backend_test.cc',
+  'chess/tablebases_test.cc',
   'neural/cache_test.cc',
   'search/engine_test.cc',
   'search/search_test.cc',

@@ -1,3 +1,4 @@
+// The squares that each kind of piece attacks.
 #pragma once
 
 #include <array>
@@ -23,11 +24,13 @@ struct AttackTables {
 
 extern const AttackTables kAttacks;
 
+// The factor moves the squares a2 to a7 into the top six bits.
 constexpr int FileABlockers(Bitboard occupied) {
   return static_cast<int>((occupied & FileMask(0)) * 0x0004081020408000 >> 58);
 }
 
-// `line` must hold at most one square of each file.
+// `line` must hold at most one square of each file. The product stacks its squares on the top rank,
+// files b to g in the top six bits.
 inline Bitboard LineAttacks(Square square, Bitboard occupied, Bitboard line) {
   return kAttacks.along_every_rank[FileOf(square)][(occupied & line) * FileMask(1) >> 58] & line;
 }

@@ -1,3 +1,4 @@
+// Sets of squares as 64-bit words, and the ways to flip them.
 #pragma once
 
 #include <bit>

@@ -1,29 +1,41 @@
+// EPD files: a position a line, with or without move counters, and then any operations.
 #pragma once
 
 #include <istream>
-#include <map>
-#include <string>
-#include <vector>
+#include <optional>
 
 #include "absl/status/statusor.h"
-#include "chess/position.h"
+#include "base/notifier.h"
+#include "chess/game_text.h"
+#include "chess/pgn.h"
 
 namespace chess {
 
-struct EpdRecord {
-  // Its `id`, or else its line.
-  std::string Name() const;
+// Leaves out blank lines, comments that start with '#', ';' or "//", and titles before the first
+// position.
+class EpdReader {
+ public:
+  static constexpr size_t kMaxLineBytes = 1 << 16;
 
-  int line = 0;  // From 1.
-  Position position;
-  // By opcode in lower case, with the operands unquoted.
-  std::map<std::string, std::vector<std::string>> operations;
+  explicit EpdReader(std::istream& in) : in_(in) {}
+
+  // Nothing at the end.
+  std::optional<GameText> NextText();
+
+ private:
+  std::istream& in_;
+  int64_t line_ = 0;
+  int64_t positions_ = 0;
+  size_t unreadable_bytes_ = 0;  // Since the last position.
+  bool after_non_text_ = false;
 };
 
-inline constexpr size_t kMaxEpdLineBytes = 1 << 16;
+// Gives a game without moves, whose Event is the line's `id` or else its number. Errors and notices
+// name the line.
+absl::StatusOr<PgnGame> ParseEpd(const GameText& text,
+                                 const salvo::Notifier& notify = salvo::IgnoreNotice);
 
-// A position a line, with or without move counters. Skips blank lines, comments that start with '#'
-// or ';' or "//", and titles before the first position. The errors name the line.
-absl::StatusOr<std::vector<EpdRecord>> ReadEpd(std::istream& in);
+// Whether the text starts with what could be the board of a FEN.
+bool StartsWithBoard(absl::string_view text);
 
 }  // namespace chess

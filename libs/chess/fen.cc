@@ -7,11 +7,13 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/status_macros.h"
 #include "chess/notation.h"
 
 namespace chess {
 namespace {
 
+// Far beyond any game, and far from overflowing when moves are added.
 constexpr int kMaxCounter = 1'000'000;
 
 template <typename... Parts>
@@ -81,6 +83,7 @@ absl::StatusOr<Bitboard> ParseCastling(const std::string& field, bool chess960, 
   for (const char letter : field) {
     const Bitboard rook = RookForRight(parsed.position, letter, chess960);
     const Square king = parsed.position.king(ColorOfLetter(letter));
+    // A side has at most one right on each wing, the squares to one side of its king.
     const Bitboard wing = RankMask(RankOf(king)) & (rook < Bit(king) ? Bit(king) - 1 : -Bit(king));
     if (rook && !(rooks & wing)) {
       rooks |= rook;
@@ -91,8 +94,8 @@ absl::StatusOr<Bitboard> ParseCastling(const std::string& field, bool chess960, 
   return rooks;
 }
 
-absl::StatusOr<Square> ParseEnPassant(const std::string& field, const Position& position,
-                                      Color mover) {
+absl::StatusOr<Square> ParseEnPassant(const std::string& field, Color mover, ParsedFen& parsed) {
+  const Position& position = parsed.position;
   if (field == "-") return kNoSquare;
   const Square square = ParseSquare(absl::AsciiStrToLower(field));
   if (square == kNoSquare) return Invalid("'", field, "' is not an en passant square");
@@ -100,7 +103,8 @@ absl::StatusOr<Square> ParseEnPassant(const std::string& field, const Position& 
   if (RankOf(square) != RelativeRank(mover, 5) ||
       !Contains(position.pieces(Opponent(mover), kPawn), square - step) ||
       (position.occupied() & (Bit(square) | Bit(square + step)))) {
-    return Invalid("no pawn has just passed the en passant square ", field);
+    parsed.dropped_en_passant = field;
+    return kNoSquare;
   }
   return square;
 }
@@ -144,6 +148,17 @@ std::string CastlingField(const Position& position) {
 
 }  // namespace
 
+std::vector<std::string> ParsedFen::Notices() const {
+  std::vector<std::string> notices;
+  if (!dropped_rights.empty()) {
+    notices.push_back("Ignoring the impossible castling rights " + dropped_rights);
+  }
+  if (!dropped_en_passant.empty()) {
+    notices.push_back("Ignoring the impossible en passant square " + dropped_en_passant);
+  }
+  return notices;
+}
+
 absl::StatusOr<ParsedFen> ParseFen(std::string_view fen, bool chess960) {
   std::vector<std::string> fields =
       absl::StrSplit(std::string(fen), absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
@@ -153,8 +168,8 @@ absl::StatusOr<ParsedFen> ParseFen(std::string_view fen, bool chess960) {
   fields.insert(fields.end(), kDefaults.begin() + fields.size(), kDefaults.end());
 
   ParsedFen parsed;
-  if (absl::Status status = PlacePieces(fields[0], parsed.position); !status.ok()) return status;
-  if (absl::Status status = CheckPieces(parsed.position); !status.ok()) return status;
+  RETURN_IF_ERROR(PlacePieces(fields[0], parsed.position));
+  RETURN_IF_ERROR(CheckPieces(parsed.position));
 
   Position::State state;
   const std::string side = absl::AsciiStrToLower(fields[1]);
@@ -164,13 +179,8 @@ absl::StatusOr<ParsedFen> ParseFen(std::string_view fen, bool chess960) {
     return Invalid(ColorName(waiting), "'s king is in check although ",
                    ColorName(state.side_to_move), " is to move");
   }
-  const absl::StatusOr<Bitboard> rooks = ParseCastling(fields[2], chess960, parsed);
-  if (!rooks.ok()) return rooks.status();
-  state.castling_rooks = *rooks;
-  const absl::StatusOr<Square> en_passant =
-      ParseEnPassant(fields[3], parsed.position, state.side_to_move);
-  if (!en_passant.ok()) return en_passant.status();
-  state.en_passant = *en_passant;
+  ASSIGN_OR_RETURN(state.castling_rooks, ParseCastling(fields[2], chess960, parsed));
+  ASSIGN_OR_RETURN(state.en_passant, ParseEnPassant(fields[3], state.side_to_move, parsed));
   if (!ParseCounter(fields[4], state.halfmove_clock) ||
       !ParseCounter(fields[5], state.fullmove_number)) {
     return Invalid("the move counters '", fields[4], " ", fields[5], "' are not numbers from 0 to ",
@@ -184,7 +194,10 @@ absl::StatusOr<ParsedFen> ParseFenOfEitherKind(std::string_view fen) {
   absl::StatusOr<ParsedFen> standard = ParseFen(fen);
   if (!standard.ok() || standard->dropped_rights.empty()) return standard;
   absl::StatusOr<ParsedFen> shuffled = ParseFen(fen, /*chess960=*/true);
-  return shuffled.ok() && Count(shuffled->position.castling_rooks()) == 4 ? shuffled : standard;
+  if (!shuffled.ok() || !shuffled->dropped_rights.empty()) return standard;
+  // One side's rights might have been left in by mistake, and fit by chance.
+  const Bitboard rooks = shuffled->position.castling_rooks();
+  return (rooks & RankMask(0)) && (rooks & RankMask(7)) ? shuffled : standard;
 }
 
 std::string ToFen(const Position& position) {

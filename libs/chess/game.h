@@ -1,8 +1,10 @@
+// A game as the rules see it: its positions, their repetitions, and how it ends.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
+#include "base/assert.h"
 #include "chess/position.h"
 
 namespace chess {
@@ -33,7 +35,10 @@ class Game {
 
   // `move` must be legal.
   void Play(Move move);
-  void Undo() { plies_.pop_back(); }
+  void Undo() {
+    SALVO_ASSERT(length() > 0);
+    plies_.pop_back();
+  }
 
   // The number of moves played.
   int length() const { return static_cast<int>(plies_.size()) - 1; }

@@ -24,6 +24,8 @@ Move FindMateInOne(const Position& position, std::span<const Move> moves) {
   for (const Move move : moves) {
     const Bitboard from = Bit(move.from());
     const Bitboard to = Bit(move.to());
+    // The pieces that might give check by a move to this square. Other kinds of move are too rare
+    // to be worth ruling out.
     const Bitboard checkers = (to & diagonals ? position.diagonal_sliders() : 0) |
                               (to & lines ? position.straight_sliders() : 0) |
                               (to & jumps ? position.pieces(kKnight) : 0) |

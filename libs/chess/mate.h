@@ -1,3 +1,4 @@
+// Finds a mate in one without playing every move.
 #pragma once
 
 #include <span>

@@ -8,8 +8,13 @@ sources = files(
   'notation.cc',
   'perft.cc',
   'pgn.cc',
+  'pgn_parser.cc',
   'pgn_reader.cc',
+  'pgn_scanner.cc',
   'position.cc',
+  'syzygy/checksum.cc',
+  'syzygy/fathom.cc',
+  'syzygy/table_file.cc',
   'tablebases.cc',
 )
 needs += meson.get_compiler('cpp').find_library('fathom', has_headers: 'tbprobe.h')

@@ -1,5 +1,6 @@
 #include "chess/movegen.h"
 
+#include "base/assert.h"
 #include "chess/attacks.h"
 
 namespace chess {
@@ -49,6 +50,7 @@ class Generator {
     FindChecksAndPins();
     AddKingMoves();
     if (HasSeveral(checkers_)) return sink_;
+    // A single check must be captured or blocked.
     const Bitboard targets = checkers_ ? checkers_ | Between(king_, Lowest(checkers_)) : ~ours_;
     AddPawnMoves(targets);
     AddPieceMoves(targets);
@@ -114,6 +116,7 @@ class Generator {
   }
 
   void AddPawnMoves(Bitboard targets) {
+    // A pinned pawn may move only along the line of its pin.
     const Bitboard pawns = position_.pieces(kUs, kPawn);
     const Bitboard free = pawns & ~(diagonal_pins_ | straight_pins_);
     const Bitboard single =
@@ -176,6 +179,7 @@ template <typename Sink>
 
 LegalMoves::LegalMoves(const Position& position) {
   size_ = static_cast<int>(Generate(position, Lister{moves_.data()}).next - moves_.data());
+  SALVO_ASSERT(size_ <= kCapacity);
 }
 
 int CountLegalMoves(const Position& position) { return Generate(position, Counter{}).count; }

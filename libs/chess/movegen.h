@@ -1,3 +1,4 @@
+// Generates the legal moves of a position.
 #pragma once
 
 #include <array>

@@ -124,7 +124,8 @@ std::optional<Move> ParseSan(const Position& position, std::string_view text) {
       return move.kind() == Move::kCastling && san == CastlingSan(move);
     });
   }
-  std::erase_if(san, [](char c) { return c == 'x' || c == '=' || c == '-'; });
+  std::erase_if(san,
+                [](char c) { return c == 'x' || c == ':' || c == '-' || c == '=' || c == '/'; });
   std::string_view rest = san;
   PieceType mover = kPawn;
   if (!rest.empty() && absl::ascii_isupper(rest.front())) {

@@ -1,3 +1,4 @@
+// Squares, pieces and moves as text: UCI's notation, and standard algebraic (SAN).
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// Perft, the usual test and benchmark of a move generator.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +14,8 @@ namespace chess {
 class Perft {
  public:
   // The table takes 16 bytes an entry. Once a stop is requested, counts mean nothing.
-  explicit Perft(int log2_entries = 20, std::stop_token stop = {}) : table_(size_t{1} << log2_entries), stop_(std::move(stop)) {}
+  explicit Perft(int log2_entries = 20, std::stop_token stop = {})
+      : table_(size_t{1} << log2_entries), stop_(std::move(stop)) {}
 
   uint64_t Count(const Position& position, int depth);
 

@@ -7,11 +7,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/assert.h"
 #include "chess/notation.h"
 
 namespace chess {
 namespace {
 
+// Black's move has a number only at the start of a run of moves: first, or after an annotation.
 std::string NumberedMove(const Position& position, Move move, bool starts_a_run) {
   std::string san = move.is_null() ? "--" : ToSan(position, move);
   if (position.side_to_move() == kWhite) return absl::StrCat(position.fullmove_number(), ". ", san);
@@ -29,21 +31,23 @@ std::string TextOf(const std::vector<Annotation>& annotations) {
   for (const auto& [kind, content] : annotations) {
     if (kind == Annotation::kGlyph) absl::StrAppend(&text, content, " ");
     if (kind == Annotation::kVariation) absl::StrAppend(&text, "( ", content, " ) ");
-    if (kind == Annotation::kComment) {
-      absl::StrAppend(&text, "{ ", absl::StrReplaceAll(content, {{"}", ")"}}), " } ");
-    }
+    if (kind == Annotation::kComment) absl::StrAppend(&text, InBraces(content), " ");
   }
   return text;
 }
 
 std::string InShortLines(const std::string& movetext) {
-  constexpr size_t kWidth = 79;
+  constexpr size_t kWidth = 79;  // The standard's.
   std::string text;
   size_t column = 0;
+  bool in_command = false;  // Such as [%eval 0.3], which programs look for within a line.
   for (const absl::string_view word :
        absl::StrSplit(movetext, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty())) {
     // At the start of a line, these would be taken for an escape or a tag.
-    const bool breaks = column + word.size() >= kWidth && word[0] != '%' && word[0] != '[';
+    const bool may_start_line = word[0] != '%' && word[0] != '[';
+    const bool breaks = column + word.size() >= kWidth && may_start_line && !in_command;
+    if (absl::StrContains(word, ']') || word == "}") in_command = false;
+    if (absl::StrContains(word, "[%") && !absl::EndsWith(word, "]")) in_command = true;
     absl::StrAppend(&text, text.empty() ? "" : (breaks ? "\n" : " "), word);
     column = (breaks ? 0 : column + 1) + word.size();
   }
@@ -67,6 +71,7 @@ Game PgnGame::Before(size_t move) const {
 
 Position AfterMoveOrPass(const Position& position, Move move) {
   if (!move.is_null()) return position.After(move);
+  SALVO_ASSERT(!position.InCheck());
   Position next;
   for (const Color color : {kWhite, kBlack}) {
     for (const Square square : Squares(position.pieces(color))) {
@@ -90,6 +95,10 @@ bool IsChess960(const Position& position) {
   return (rooks & ~(FileMask(0) | FileMask(7))) != 0 ||
          ((rooks & RankMask(0)) != 0 && FileOf(position.king(kWhite)) != 4) ||
          ((rooks & RankMask(7)) != 0 && FileOf(position.king(kBlack)) != 4);
+}
+
+std::string InBraces(const std::string& text) {
+  return absl::StrCat("{ ", absl::StrReplaceAll(text, {{"{", "("}, {"}", ")"}}), " }");
 }
 
 std::string ToMovetext(Position position, const std::vector<Move>& moves) {

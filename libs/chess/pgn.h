@@ -1,5 +1,7 @@
+// A game as PGN holds it, and writing it out.
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,6 +36,8 @@ struct PgnGame {
   std::vector<Annotation> preamble;
   std::vector<PgnMove> moves;  // The main line.
   std::string result = "*";
+  // Those of a line of EPD, by opcode in lower case, with the operands unquoted.
+  std::map<std::string, std::vector<std::string>> operations;
 };
 
 // `move` may be null, unless the side to move is in check.
@@ -43,6 +47,9 @@ void PlayOrPass(Game& game, Move move);
 
 // Whether castling in this position needs the rules of Chess960.
 bool IsChess960(const Position& position);
+
+// A comment as PGN writes it. Braces within the text become parentheses.
+std::string InBraces(const std::string& text);
 
 // With move numbers, as the text of a variation.
 std::string ToMovetext(Position position, const std::vector<Move>& moves);

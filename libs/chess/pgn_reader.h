@@ -1,45 +1,39 @@
+// Finds the games in a stream of PGN, as sites, databases and people write it.
 #pragma once
 
 #include <istream>
 #include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
-#include "chess/pgn.h"
+#include "chess/pgn_parser.h"
 
 namespace chess {
 
-// Reads games one at a time, as sites and databases export them. The moves of variations are kept
-// as text and not checked.
+// A broken game ends where the next begins, and so costs only itself. Titles between games are left
+// out.
 class PgnReader {
  public:
+  // Far above the longest real games, and small enough to keep twice that in memory.
   static constexpr size_t kMaxGameBytes = 4 << 20;
-  static constexpr size_t kMaxPlies = 20'000;
-  static constexpr size_t kMaxTags = 256;
-  static constexpr int kMaxNesting = 256;
 
   explicit PgnReader(std::istream& in) : in_(in) {}
 
-  // Nothing at the end. An error names the game, the line and the cause; the next call goes on with
-  // the game after it, unless the file is not text.
+  // Nothing at the end.
+  std::optional<GameText> NextText();
+  // The same, parsed.
   std::optional<absl::StatusOr<PgnGame>> Next();
 
  private:
-  class GameBuilder;
-
-  // False at the end.
-  bool FillLine(GameBuilder& game);
-  // These take something off the line. False means that it belongs to the next game.
-  bool TakeTag(GameBuilder& game);
-  bool TakeComment(GameBuilder& game);
-  bool TakeWord(GameBuilder& game);
+  // The unread text, up to one byte more than a game may have.
+  absl::string_view Window();
 
   std::istream& in_;
-  std::string line_;
-  absl::string_view rest_;
-  int line_number_ = 0;
-  int games_ = 0;
-  bool gave_up_ = false;
+  std::string buffer_;
+  size_t unread_ = 0;  // Where in the buffer the window starts.
+  int64_t line_ = 1;
+  int64_t games_ = 0;
+  size_t unreadable_bytes_ = 0;  // Since the last game.
+  bool in_overlong_game_ = false;
 };
 
 }  // namespace chess

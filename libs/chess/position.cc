@@ -1,5 +1,6 @@
 #include "chess/position.h"
 
+#include "base/assert.h"
 #include "base/hash.h"
 
 namespace chess {
@@ -20,7 +21,10 @@ constexpr uint64_t kBlackToMoveKey = salvo::Mix(kKeys.back().back());
 
 }  // namespace
 
-void Position::Put(Color color, PieceType type, Square square) { Toggle(color, type, square); }
+void Position::Put(Color color, PieceType type, Square square) {
+  SALVO_ASSERT(square >= 0 && square < kNoSquare && !Contains(occupied(), square));
+  Toggle(color, type, square);
+}
 
 void Position::SetState(const State& state) {
   side_to_move_ = state.side_to_move;
@@ -37,6 +41,8 @@ void Position::Play(Move move) {
   const Square from = move.from();
   const Square to = move.to();
   const PieceType mover = TypeOn(from);
+  SALVO_ASSERT(Contains(colors_[us], from) && !Contains(types_[kKing], to));
+  SALVO_ASSERT(Contains(colors_[us], to) == (move.kind() == Move::kCastling));
 
   if (en_passant_in_key_) key_ ^= kKeys[kEnPassantRow][en_passant_];
   en_passant_in_key_ = false;
@@ -45,6 +51,7 @@ void Position::Play(Move move) {
   fullmove_number_ += us == kBlack ? 1 : 0;
   side_to_move_ = them;
   key_ ^= kBlackToMoveKey;
+  // A rook loses its right when it moves or is taken, and both do when their king moves.
   ToggleCastling(castling_rooks_ & (mover == kKing ? colors_[us] | Bit(to) : Bit(from) | Bit(to)));
 
   Toggle(us, mover, from);
@@ -62,7 +69,7 @@ void Position::Play(Move move) {
   }
   Toggle(us, move.kind() == Move::kPromotion ? move.promotion() : mover, to);
 
-  if (mover == kPawn && (from ^ to) == 16) {
+  if (mover == kPawn && to == from + 2 * PawnStep(us)) {
     const Square skipped = from + PawnStep(us);
     if (PawnAttacks(us, Bit(skipped)) & pieces(them, kPawn)) SetEnPassant(skipped);
   }

@@ -1,3 +1,4 @@
+// A position, and playing a move in it.
 #pragma once
 
 #include <array>
@@ -8,6 +9,9 @@
 #include "chess/types.h"
 
 namespace chess {
+
+// The halfmove clock at which a draw may be claimed.
+inline constexpr int kFiftyMovePlies = 100;
 
 // Everything that a FEN describes. Small enough to copy, so moves are never unmade.
 class Position {
@@ -58,6 +62,7 @@ class Position {
   // Equal for positions that count as the same under the repetition rule.
   uint64_t key() const { return key_; }
 
+  // The pieces of one side that would attack the square, if `blockers` were the occupied squares.
   Bitboard AttackersOf(Square square, Color by, Bitboard blockers) const {
     return colors_[by] &
            ((PawnAttacks(Opponent(by), Bit(square)) & types_[kPawn]) |

@@ -1,106 +1,139 @@
 #include "chess/tablebases.h"
 
-#include <tbprobe.h>
-
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <set>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "chess/movegen.h"
+#include "chess/syzygy/fathom.h"
 
 namespace chess {
 namespace {
 
-// Whole tables end 16 bytes past a multiple of 64.
-bool IsWholeTable(const std::filesystem::path& path) {
-  std::array<char, 4> magic{};
-  std::ifstream(path, std::ios::binary).read(magic.data(), magic.size());
-  std::error_code ignored;
-  return std::filesystem::file_size(path, ignored) % 64 == 16 &&
-         std::string_view(magic.data(), magic.size()) ==
-             (path.extension() == ".rtbw" ? "\x71\xe8\x23\x5d" : "\xd7\x66\x0c\xa5");
-}
+using syzygy::Fathom;
+using syzygy::TableFile;
+using syzygy::TableKind;
 
-// Fathom takes a position as its bitboards, then `more`.
-unsigned CallFathom(auto function, const Position& position, auto... more) {
-  return function(position.pieces(kWhite), position.pieces(kBlack), position.pieces(kKing),
-                  position.pieces(kQueen), position.pieces(kRook), position.pieces(kBishop),
-                  position.pieces(kKnight), position.pieces(kPawn), more...);
-}
+// Enough for every table of up to four pieces, and too little to be felt at start-up.
+constexpr uint64_t kBytesVerifiedAtOnce = 16 << 20;
 
-unsigned EnPassantForFathom(const Position& position) {
-  return position.EnPassantCapturers() ? position.en_passant() : 0;
+// A DTZ table holds only one side to move. So after each of the root's moves, Fathom may look at
+// every reply, and then at the pawn moves that follow it.
+constexpr int kDtzProbePlies = 3;
+
+std::string DamageNotice(const TableFile& file) {
+  return file.path().string() + " is incomplete, damaged or unreadable";
 }
 
 }  // namespace
 
-Tablebases::Tablebases(const std::string& folders) {
-  std::string usable;
-  std::set<std::filesystem::path> seen;
+std::vector<std::string> TableFilesIn(const std::string& folders) {
+  std::vector<std::string> paths;
+  for (const absl::string_view folder : absl::StrSplit(folders, ':', absl::SkipWhitespace())) {
+    std::error_code ignored;
+    for (const std::filesystem::path& path : std::filesystem::directory_iterator(
+             std::string(absl::StripAsciiWhitespace(folder)), ignored)) {
+      if (path.extension() == ".rtbw" || path.extension() == ".rtbz")
+        paths.push_back(path.string());
+    }
+  }
+  return paths;
+}
+
+Tablebases::Tablebases(const std::string& folders, salvo::Notifier notify,
+                       const std::string& record_folder)
+    : notify_(std::move(notify)) {
+  std::vector<File> files;
   for (const absl::string_view item : absl::StrSplit(folders, ':', absl::SkipWhitespace())) {
-    const std::string folder(absl::StripAsciiWhitespace(item));
-    std::error_code error;
-    bool has_tables = false;
-    for (const auto& file : std::filesystem::directory_iterator(folder, error)) {
-      const std::filesystem::path& path = file.path();
-      if (path.extension() != ".rtbw" && path.extension() != ".rtbz") continue;
-      has_tables = true;
-      if (!seen.insert(path.filename()).second) continue;
-      if (IsWholeTable(path)) {
-        ++(path.extension() == ".rtbw" ? inventory_.wdl_files : inventory_.dtz_files);
-      } else {
-        inventory_.faults.push_back(path.string() + " is incomplete, damaged or unreadable");
-      }
+    syzygy::Folder folder{std::string(absl::StripAsciiWhitespace(item)), {}};
+    for (const std::string& path : TableFilesIn(folder.path)) {
+      folder.files.push_back(files.emplace_back(std::make_shared<TableFile>(path, record_folder)));
     }
-    if (has_tables) {
-      absl::StrAppend(&usable, usable.empty() ? "" : ":", folder);
+    if (folder.files.empty()) {
+      std::error_code error;
+      const std::filesystem::directory_iterator listing(folder.path, error);
+      inventory_.faults.push_back(
+          folder.path +
+          (error ? ": " + error.message() : " has no tables; subfolders are not searched"));
     } else {
-      inventory_.faults.push_back(folder + (error ? ": " + error.message()
-                                                  : " has no tables; subfolders are not searched"));
+      folders_.push_back(std::move(folder));
     }
   }
-  if (inventory_.wdl_files > 0 && tb_init(usable.c_str())) {
-    inventory_.most_pieces = static_cast<int>(TB_LARGEST);
+  std::ranges::stable_sort(files, {}, &TableFile::size);
+  uint64_t bytes = 0;
+  for (const File& file : files) {
+    if ((bytes += file->size()) <= kBytesVerifiedAtOnce) file->Verify();
+    if (file->state() == TableFile::State::kDamaged) {
+      inventory_.faults.push_back(DamageNotice(*file));
+    } else if (files_.try_emplace(file->key(), file).second) {
+      const bool is_wdl = file->kind() == TableKind::kWdl;
+      ++(is_wdl ? inventory_.wdl_files : inventory_.dtz_files);
+      const int pieces = Count(file->sample().occupied());
+      if (is_wdl) inventory_.most_pieces = std::max(inventory_.most_pieces, pieces);
+    }
   }
+  if (inventory_.wdl_files > 0) Fathom::Instance().Add(folders_);
+}
+
+Tablebases::~Tablebases() {
+  if (inventory_.wdl_files > 0) Fathom::Instance().Remove(folders_);
 }
 
 std::optional<Wdl> Tablebases::ProbeWdl(const Position& position) const {
   if (!Covers(position)) return std::nullopt;
-  const std::lock_guard lock(mutex_);
-  const unsigned result = CallFathom(tb_probe_wdl, position, 0U, 0U, EnPassantForFathom(position),
-                                     position.side_to_move() == kWhite);
-  if (result == TB_RESULT_FAILED) return std::nullopt;
-  return static_cast<Wdl>(result);
+  const auto lock = Fathom::Instance().Lock();
+  return HasTablesFrom(position, /*other_moves=*/0) ? Fathom::ProbeWdl(position) : std::nullopt;
 }
 
 std::vector<Tablebases::MoveResult> Tablebases::ProbeDtz(const Position& position) const {
   if (!Covers(position)) return {};
-  std::array<unsigned, TB_MAX_MOVES> found{TB_RESULT_FAILED};
+  const auto lock = Fathom::Instance().Lock();
+  const bool has_dtz =
+      Count(position.occupied()) == 2 || HasTable(KeyOf(position, TableKind::kDtz));
+  if (!has_dtz || !HasTablesFrom(position, kDtzProbePlies)) return {};
+  return Fathom::Instance().ProbeDtz(position);
+}
+
+bool Tablebases::HasTablesFrom(const Position& position, int other_moves) const {
+  if (Count(position.occupied()) == 2) return true;  // Bare kings need no table.
+  if (!HasTable(KeyOf(position, TableKind::kWdl))) return false;
+  return std::ranges::all_of(LegalMoves(position), [&](Move move) {
+    if (Contains(position.occupied(), move.to()) || move.kind() == Move::kEnPassant) {
+      return HasTablesFrom(position.After(move), 0);
+    }
+    if (Contains(position.pieces(kPawn), move.from())) {
+      return other_moves == 0 || HasTablesFrom(position.After(move), 0);
+    }
+    return other_moves <= 1 || HasTablesFrom(position.After(move), other_moves - 1);
+  });
+}
+
+bool Tablebases::HasTable(uint64_t key) const {
+  const auto own = files_.find(key);
+  // Fathom may open a copy in another folder.
+  if (own == files_.end() || !IsWhole(own->second) || !IsWhole(Fathom::Instance().FileFor(key))) {
+    return false;
+  }
+  Fathom::Instance().Open(key);
+  return true;
+}
+
+bool Tablebases::IsWhole(const File& file) const {
+  using enum TableFile::State;
+  if (file->state() == kUnverified && file->is_small()) file->Verify();
+  if (file->state() == kWhole) return true;
   const std::lock_guard lock(mutex_);
-  // Fathom keeps the clock in a byte.
-  const unsigned clock = std::min(position.halfmove_clock(), 100);
-  if (CallFathom(tb_probe_root, position, clock, 0U, EnPassantForFathom(position),
-                 position.side_to_move() == kWhite, found.data()) == TB_RESULT_FAILED) {
-    return {};
+  if (file->state() == kDamaged && named_.insert(file->path().string()).second) {
+    notify_(DamageNotice(*file));
   }
-  constexpr std::array kPromotions{kNoPiece, kQueen, kRook, kBishop, kKnight};
-  const auto end = std::ranges::find(found, TB_RESULT_FAILED);
-  std::vector<MoveResult> results;
-  for (const Move move : LegalMoves(position)) {
-    const auto entry = std::find_if(found.begin(), end, [&](unsigned bits) {
-      return static_cast<Square>(TB_GET_FROM(bits)) == move.from() &&
-             static_cast<Square>(TB_GET_TO(bits)) == move.to() &&
-             kPromotions[TB_GET_PROMOTES(bits)] == move.promotion();
-    });
-    if (entry == end) return {};
-    results.push_back(
-        {move, static_cast<Wdl>(TB_GET_WDL(*entry)), static_cast<int>(TB_GET_DTZ(*entry))});
+  // One at a time, for the disk's sake. A later probe will ask for this one again.
+  if (file->state() == kUnverified && (!in_background_ || in_background_->state() != kUnverified)) {
+    notify_("verifying " + file->path().string() + ", which is not used until that is done");
+    in_background_ = file;
+    verifier_ = std::jthread([file](const std::stop_token& stop) { file->Verify(stop); });
   }
-  return results;
+  return false;
 }
 
 }  // namespace chess

@@ -1,3 +1,4 @@
+// Reads lines of text as any system or editor saves them.
 #pragma once
 
 #include <istream>

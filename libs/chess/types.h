@@ -1,3 +1,4 @@
+// Colours, pieces, squares and moves.
 #pragma once
 
 #include <cstdint>
@@ -57,7 +58,8 @@ class Move {
   friend constexpr bool operator==(Move, Move) = default;
 
  private:
-  uint16_t bits_;
+  uint16_t
+      bits_;  // From the lowest: 6 for `to`, 6 for `from`, 2 for the kind, 2 for the promotion.
 };
 
 }  // namespace chess

@@ -29,7 +29,9 @@ bool IsChunkName(const fs::path& path) {
 void ListArchive(const std::string& path, ChunkList& list) {
   const std::unique_ptr<archive, int (*)(archive*)> tar(archive_read_new(), archive_read_free);
   archive_read_support_format_tar(tar.get());
-  int result = archive_read_open_filename(tar.get(), path.c_str(), 1 << 12);
+  // Only the members' headers are read, so a larger block would be mostly wasted.
+  constexpr size_t kBlockBytes = 1 << 12;
+  int result = archive_read_open_filename(tar.get(), path.c_str(), kBlockBytes);
   for (archive_entry* entry = nullptr; result == ARCHIVE_OK || result == ARCHIVE_WARN;) {
     const char* const name = entry ? archive_entry_pathname(entry) : nullptr;
     if (name && archive_entry_filetype(entry) == AE_IFREG && IsChunkName(name)) {

@@ -1,3 +1,4 @@
+// Finds the training files, which lc0 calls chunks, in folders and tar archives.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@ struct Chunk {
 
   std::string path;
   std::string member = {};
-  int64_t offset = 0;
+  int64_t offset = 0;  // Of the member within the archive.
 };
 
 struct ChunkList {

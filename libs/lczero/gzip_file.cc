@@ -11,15 +11,19 @@
 namespace lczero {
 namespace {
 
+// Large enough that the calls cost nothing, and small enough to stay in the processor's cache.
 constexpr unsigned kInflateChunk = 1 << 18;
+// Adding 16 asks zlib for gzip's header instead of its own.
 constexpr int kGzipWindow = 16 + MAX_WBITS;
+// zlib counts bytes in 32 bits.
+constexpr size_t kMaxOffered = 1 << 30;
 
 absl::Status SystemError() {
   return absl::UnavailableError(std::generic_category().message(errno));
 }
 
 gzFile OpenAt(const std::string& path, int64_t offset) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return nullptr;
   if (offset > 0) lseek(descriptor, offset, SEEK_SET);
   return gzdopen(descriptor, "rb");
@@ -29,7 +33,7 @@ gzFile OpenAt(const std::string& path, int64_t offset) {
 std::string Pump(z_stream& stream, std::string_view bytes, int (*step)(z_streamp, int)) {
   std::string result;
   for (int status = Z_OK; status == Z_OK || (status == Z_BUF_ERROR && stream.avail_out == 0);) {
-    const size_t offered = std::min<size_t>(bytes.size(), 1 << 30);
+    const size_t offered = std::min<size_t>(bytes.size(), kMaxOffered);
     const size_t size = result.size();
     result.resize(size + kInflateChunk);
     stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
@@ -50,6 +54,8 @@ InflatingBuffer::InflatingBuffer(const std::string& path, int64_t offset)
   if (file_) gzbuffer(file_.get(), kInflateChunk / 2);
   chunk_.resize(kInflateChunk);
 }
+
+int64_t InflatingBuffer::offset() const { return file_ ? gzoffset(file_.get()) : 0; }
 
 InflatingBuffer::int_type InflatingBuffer::underflow() {
   if (!status_.ok()) return traits_type::eof();

@@ -1,3 +1,4 @@
+// Reading and making gzip files, the wrapping of lc0's networks and training records.
 #pragma once
 
 #include <cstddef>
@@ -15,10 +16,12 @@ namespace lczero {
 // A file's contents, inflated if it is gzipped. A fault looks like the end, so check `status`.
 class InflatingBuffer : public std::streambuf {
  public:
-  // An offset is that of a gzipped member of an archive.
+  // The path "-" is the standard input. An offset is that of a gzipped member of an archive.
   explicit InflatingBuffer(const std::string& path, int64_t offset = 0);
 
   const absl::Status& status() const { return status_; }
+  // How far it has read in the file. Negative for a pipe.
+  int64_t offset() const;
 
  private:
   int_type underflow() override;

@@ -41,10 +41,9 @@ absl::Status Set(const Option& option, const std::string& name, const std::strin
 }  // namespace
 
 Option& OptionSet::Add(Names names, bool& field, std::string help) {
-  return Keep(
-      {std::move(names), std::move(help), "check", "", "true or false",
-       [&field] { return field ? "true" : "false"; },
-       [&field](const std::string& text) { return absl::SimpleAtob(text, &field); }});
+  return Keep({std::move(names), std::move(help), "check", "", "true or false",
+               [&field] { return field ? "true" : "false"; },
+               [&field](const std::string& text) { return absl::SimpleAtob(text, &field); }});
 }
 
 Option& OptionSet::Add(Names names, int& field, int min, int max, std::string help) {
@@ -56,15 +55,15 @@ Option& OptionSet::Add(Names names, int64_t& field, int64_t min, int64_t max, st
 }
 
 Option& OptionSet::Add(Names names, float& field, float min, float max, std::string help) {
-  return Keep(
-      {std::move(names), std::move(help), "string", "",
-       absl::StrCat("a number from ", min, " to ", max), [&field] { return absl::StrCat(field); },
-       [&field, min, max](const std::string& text) {
-         float value = 0;
-         const bool valid = absl::SimpleAtof(text, &value) && value >= min && value <= max;
-         if (valid) field = value;
-         return valid;
-       }});
+  return Keep({std::move(names), std::move(help), "string", "",
+               absl::StrCat("a number from ", min, " to ", max),
+               [&field] { return absl::StrCat(field); },
+               [&field, min, max](const std::string& text) {
+                 float value = 0;
+                 const bool valid = absl::SimpleAtof(text, &value) && value >= min && value <= max;
+                 if (valid) field = value;
+                 return valid;
+               }});
 }
 
 Option& OptionSet::Add(Names names, std::string& field, std::string help) {
@@ -74,20 +73,20 @@ Option& OptionSet::Add(Names names, std::string& field, std::string help) {
 }
 
 Option& OptionSet::AddChecked(Names names, std::string& field,
-                           std::function<bool(const std::string&)> is_valid, std::string expects,
-                           std::string help) {
+                              std::function<bool(const std::string&)> is_valid, std::string expects,
+                              std::string help) {
   return Keep({std::move(names), std::move(help), "string", "", std::move(expects),
-                      [&field] { return field; },
-                      [&field, is_valid = std::move(is_valid)](const std::string& text) {
-                        const std::string value = text == kEmpty ? "" : text;
-                        if (!is_valid(value)) return false;
-                        field = value;
-                        return true;
-                      }});
+               [&field] { return field; },
+               [&field, is_valid = std::move(is_valid)](const std::string& text) {
+                 const std::string value = text == kEmpty ? "" : text;
+                 if (!is_valid(value)) return false;
+                 field = value;
+                 return true;
+               }});
 }
 
 Option& OptionSet::Add(Names names, std::string& field, std::vector<std::string> choices,
-                    std::string help) {
+                       std::string help) {
   return AddChoice(
       std::move(names), choices,
       [&field, choices] { return std::ranges::find(choices, field) - choices.begin(); },
@@ -96,31 +95,31 @@ Option& OptionSet::Add(Names names, std::string& field, std::vector<std::string>
 
 void OptionSet::AddButton(std::string uci_name, std::string help, std::function<void()> press) {
   Keep({{"", std::move(uci_name)},
-                      std::move(help),
-                      "button",
-                      "",
-                      "",
-                      nullptr,
-                      [press = std::move(press)](const std::string& /*value*/) {
-                        press();
-                        return true;
-                      }});
+        std::move(help),
+        "button",
+        "",
+        "",
+        nullptr,
+        [press = std::move(press)](const std::string& /*value*/) {
+          press();
+          return true;
+        }});
 }
 
 Option& OptionSet::AddChoice(Names names, std::vector<std::string> choices,
-                          std::function<size_t()> get, std::function<void(size_t)> set,
-                          std::string help) {
-  return Keep(
-      {std::move(names), std::move(help), "combo", " var " + absl::StrJoin(choices, " var "),
-       "one of " + absl::StrJoin(choices, ", "),
-       [choices, get = std::move(get)] { return choices[get()]; },
-       [choices, set = std::move(set)](const std::string& text) {
-         const auto found = std::ranges::find_if(
-             choices, [&](const auto& choice) { return absl::EqualsIgnoreCase(choice, text); });
-         if (found != choices.end()) set(found - choices.begin());
-         return found != choices.end();
-       },
-       choices});
+                             std::function<size_t()> get, std::function<void(size_t)> set,
+                             std::string help) {
+  return Keep({std::move(names), std::move(help), "combo",
+               " var " + absl::StrJoin(choices, " var "), "one of " + absl::StrJoin(choices, ", "),
+               [choices, get = std::move(get)] { return choices[get()]; },
+               [choices, set = std::move(set)](const std::string& text) {
+                 const auto found = std::ranges::find_if(choices, [&](const auto& choice) {
+                   return absl::EqualsIgnoreCase(choice, text);
+                 });
+                 if (found != choices.end()) set(found - choices.begin());
+                 return found != choices.end();
+               },
+               choices});
 }
 
 Option& OptionSet::Keep(Option option) {
@@ -157,7 +156,7 @@ absl::Status OptionSet::ParseFlags(std::span<const std::string> arguments,
                    flag.starts_with("--no-") ? FindFlag("--" + arguments[i].substr(5)) : nullptr;
                option && option->is_switch()) {
       option->set("false");
-    } else if (operands && !flag.starts_with('-')) {
+    } else if (operands && (arguments[i] == "-" || !flag.starts_with('-'))) {
       operands->push_back(arguments[i]);
     } else {
       return UnknownFlag(flag);

@@ -1,5 +1,7 @@
+// A game with what the search found in each of its positions, and which moves were mistakes.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,26 +27,27 @@ struct Mistake {
   const char* name;
   const char* glyph;
   const char* suffix;
-  float loss;  // The least, as a share of a point.
+  float least_loss;  // Of the expected score, as a share of a point.
 };
+
+// The worst first. The losses are those at which Lichess gives the same marks.
+inline constexpr std::array<Mistake, 3> kMistakes{{{"Blunder", "$4", "??", 0.15f},
+                                                   {"Mistake", "$2", "?", 0.1f},
+                                                   {"Inaccuracy", "$6", "?!", 0.05f}}};
 
 struct AnalysedGame {
   explicit AnalysedGame(chess::PgnGame game);
 
-  // Null if the move was the search's choice, or lost little.
+  bool is_finished() const { return verdicts.size() == positions.size(); }
+  // Null if the move was the search's choice, or lost little. The positions before and after it
+  // must have their verdicts.
   const Mistake* MistakeAt(size_t move) const;
 
   chess::PgnGame pgn;
   // The start, and then after each move.
   std::vector<chess::Position> positions;
+  // For each position or, if the analysis was interrupted, for the first few.
   std::vector<Verdict> verdicts;
 };
-
-// With the evaluations, and a better line for each mistake. The game's own annotations stay.
-std::string ToAnnotatedPgn(const AnalysedGame& game);
-// An object for each position. Bytes that are not UTF-8 become U+FFFD, here and in the page.
-std::string ToJsonLines(const AnalysedGame& game, int number);
-// A page that needs no other file.
-std::string AnalysisPage(const std::vector<const AnalysedGame*>& games);
 
 }  // namespace salvo

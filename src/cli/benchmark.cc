@@ -8,6 +8,7 @@
 #include "cli/reference_benchmark.h"
 #include "cli/subcommands.h"
 #include "cli/suite.h"
+#include "games/game_files.h"
 #include "neural/sample_positions.h"
 #include "search/options/engine_options.h"
 #include "uci/commands.h"
@@ -23,6 +24,7 @@ struct BenchmarkSettings {
   int positions = static_cast<int>(kSamplePositions.size());
   std::string fen;
   std::string suite;
+  std::string encoding;
 };
 
 class ProgressPrinter : public SearchListener {
@@ -91,7 +93,8 @@ class Benchmark {
   }
 
   absl::Status SolveSuite() {
-    ASSIGN_OR_RETURN(const std::vector<Problem> problems, ReadSuite(settings_.suite));
+    ASSIGN_OR_RETURN(const std::vector<Problem> problems,
+                     ReadSuite(settings_.suite, settings_.encoding, PrintNotice));
     constexpr std::array kWords{"solved", "unsolved", "FALSE MATE"};
     std::array<int, kWords.size()> counts{};
     int done = 0;
@@ -152,6 +155,7 @@ absl::Status ParseAndMeasure(const Invocation& invocation, BenchmarkSettings set
               "How many of the built-in positions to search.");
   options.Add({"fen", ""}, settings.fen,
               "A position to search instead, which may be followed by 'moves ...'.");
+  options.Add({"encoding", ""}, settings.encoding, games::GameFiles::kEncodingHelp);
   options.Add({"suite", ""}, settings.suite,
               "An EPD file of test positions to search instead, counting those that are solved.");
   ReferenceOptions reference;

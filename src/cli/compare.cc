@@ -1,3 +1,4 @@
+// salvo compare: benchmark records side by side.
 #include <iostream>
 
 #include "base/status_macros.h"

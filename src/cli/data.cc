@@ -6,9 +6,9 @@
 #include "absl/strings/str_split.h"
 #include "backends/registry.h"
 #include "base/status_macros.h"
-#include "cli/game_files.h"
 #include "cli/progress_line.h"
 #include "cli/subcommands.h"
+#include "games/game_files.h"
 #include "runs/run_folder.h"
 #include "search/options/engine_options.h"
 #include "selfplay/conversion.h"
@@ -71,11 +71,11 @@ Setting GamesSetting(const std::vector<std::string>& paths, const Setting* recor
   return {absl::StrJoin(all, "\n"), "any"};
 }
 
-absl::Status ConvertGameFiles(const std::vector<std::string>& paths,
+absl::Status ConvertGameFiles(const std::vector<std::string>& paths, const std::string& encoding,
                               const ConversionOptions& options) {
   ProgressLine progress;
   const Notifier notify = std::bind_front(&ProgressLine::Notice, &progress);
-  GameFiles games(paths, notify);
+  games::GameFiles games(paths, encoding, notify);
   ConversionCounts counts;
   absl::Status status = ConvertGames(
       options, [&] { return games.Next(); }, LoadBackend, notify,
@@ -99,12 +99,14 @@ absl::Status RunData(const Invocation& invocation) {
   ConversionOptions options;
   options.engine.evaluator.policy_temperature = 1;
   std::string settings;
+  std::string encoding;
   int input_format = 1;
   OptionSet flags;
   flags
       .Add({"dir", ""}, options.folder,
            "Converts PGN or EPD files into training files in this folder.")
       .FreeOnResume();
+  flags.Add({"encoding", ""}, encoding, games::GameFiles::kEncodingHelp).FreeOnResume();
   flags.AddEnum({"labels", ""}, options.labels, {"moves", "evals", "engine", "network"},
                 "The targets: the moves played and the result; the moves and the evaluations in "
                 "the comments; those of --engine; or those of a search "
@@ -145,7 +147,7 @@ absl::Status RunData(const Invocation& invocation) {
   RETURN_IF_ERROR(folder.Open(options.folder));
   recorded["games"] = GamesSetting(paths, folder.Recorded("games"));
   RETURN_IF_ERROR(folder.Agree(recorded, PrintNotice));
-  return folder.Close(ConvertGameFiles(paths, options));
+  return folder.Close(ConvertGameFiles(paths, encoding, options));
 }
 
 }  // namespace salvo

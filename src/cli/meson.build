@@ -6,7 +6,6 @@ sources = files(
   'compare.cc',
   'data.cc',
   'describenet.cc',
-  'game_files.cc',
   'loop.cc',
   'progress_line.cc',
   'ranks.cc',

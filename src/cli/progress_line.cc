@@ -4,30 +4,33 @@
 
 #include "absl/strings/str_format.h"
 #include "cli/subcommands.h"
-#include "system/terminal.h"
 
 namespace salvo {
 
 void ProgressLine::Show(double done, const std::string& text) {
-  using namespace std::chrono_literals;
-  static const bool redraws = StandardErrorIsTerminal();
+  // Often enough to look alive on a terminal, and seldom enough not to fill a log.
+  constexpr std::chrono::milliseconds kRedrawInterval(200), kLogInterval(10'000);
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
-  if (done < std::exchange(done_, done)) std::tie(began_, done_at_first_) = std::pair(now, done);
-  if (now - shown_ < (redraws ? 200ms : 10s)) return;
+  if (done < std::exchange(done_, done)) {
+    began_ = now;
+    done_at_first_ = done;
+  }
+  if (now - shown_ < (redraws_ ? kRedrawInterval : kLogInterval)) return;
   shown_ = now;
   std::string line = text;
   if (done > done_at_first_) {
     constexpr size_t kWidth = 10;
     const size_t filled = std::min(static_cast<size_t>(done * kWidth), kWidth);
-    const auto left = static_cast<int64_t>(std::chrono::duration<double>(now - began_).count() *
-                                           std::max(1 - done, 0.0) / (done - done_at_first_));
+    const double seconds = std::chrono::duration<double>(now - began_).count();
+    const double pace = (done - done_at_first_) / seconds;
+    const auto left = static_cast<int64_t>(std::max(1 - done, 0.0) / pace);
     line = absl::StrFormat("[%-10s] %d:%02d:%02d left, %s", std::string(filled, '#'), left / 3600,
                            left / 60 % 60, left % 60, text);
   }
-  // Without wrapping, which would leave a part behind.
-  std::cerr << (redraws ? "\r\x1b[K\x1b[?7l" + line + "\x1b[?7h" : line + "\n");
-  drawn_ = redraws;
+  // The codes erase the line and turn wrapping off and on, as a wrapped part could not be erased.
+  std::cerr << (redraws_ ? "\r\x1b[K\x1b[?7l" + line + "\x1b[?7h" : line + "\n");
+  drawn_ = redraws_;
 }
 
 void ProgressLine::Notice(const std::string& text) {
@@ -40,6 +43,11 @@ void ProgressLine::Result(const std::string& text) {
   const std::lock_guard lock(mutex_);
   Erase();
   std::cout << text + "\n" << std::flush;
+}
+
+void ProgressLine::Clear() {
+  const std::lock_guard lock(mutex_);
+  Erase();
 }
 
 void ProgressLine::Erase() {

@@ -1,8 +1,11 @@
+// Shows how far a long command has come.
 #pragma once
 
 #include <chrono>
 #include <mutex>
 #include <string>
+
+#include "system/terminal.h"
 
 namespace salvo {
 
@@ -18,17 +21,20 @@ class ProgressLine {
   // These keep out of the line's way.
   void Notice(const std::string& text);
   void Result(const std::string& text);
+  // Before anything else is printed. The next Show brings the line back.
+  void Clear();
 
  private:
   using Clock = std::chrono::steady_clock;
 
   void Erase();
 
+  const bool redraws_ = StandardErrorIsTerminal();
   std::mutex mutex_;
   Clock::time_point shown_ = Clock::now();
   Clock::time_point began_;
   double done_at_first_ = 0;
-  double done_ = 2;
+  double done_ = 2;  // More than any, so that the first call sets the pace.
   bool drawn_ = false;
 };
 

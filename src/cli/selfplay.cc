@@ -6,9 +6,9 @@
 #include "base/status_macros.h"
 #include "base/stopwatch.h"
 #include "chess/notation.h"
-#include "cli/game_files.h"
 #include "cli/ranks.h"
 #include "cli/subcommands.h"
+#include "games/game_files.h"
 #include "runs/run_folder.h"
 #include "search/options/engine_options.h"
 #include "selfplay/side_flags.h"
@@ -108,7 +108,7 @@ class SelfPlayCommand {
     RETURN_IF_ERROR(SetUpSides(common, invocation.flags));
     if (!book_.empty()) {
       ASSIGN_OR_RETURN(settings_["--openings-pgn"], FileSetting(book_));
-      ASSIGN_OR_RETURN(options_.openings, GameFiles({book_}, PrintNotice).All());
+      ASSIGN_OR_RETURN(options_.openings, games::GameFiles({book_}, encoding_, PrintNotice).All());
     }
     if (options_.games == SelfPlayOptions::kBookOnce && book_.empty())
       return absl::InvalidArgumentError("--games=-2 needs --openings-pgn");
@@ -138,6 +138,7 @@ class SelfPlayCommand {
     flags.Add({"seed", ""}, seed_, -1, INT64_MAX,
               "Decides openings, noise and drawn moves. -1 is a new one each time.");
     flags.Add({"openings-pgn", ""}, book_, "A book of openings, in PGN or EPD.");
+    flags.Add({"encoding", ""}, encoding_, games::GameFiles::kEncodingHelp);
     flags.AddEnum({"openings-mode", ""}, options_.opening_order,
                   {"sequential", "shuffled", "random"}, "The order of the openings.");
     flags.Add({"mirror-openings", ""}, options_.mirror_openings,
@@ -246,6 +247,7 @@ class SelfPlayCommand {
   RunFolder folder_{"selfplay"};
   int64_t seed_ = -1;
   std::string book_;
+  std::string encoding_;
   bool move_thinking_ = false;
   bool verbose_thinking_ = false;
   bool is_match_ = false;

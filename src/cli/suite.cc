@@ -6,28 +6,30 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
-#include "chess/epd.h"
 #include "chess/notation.h"
-#include "lczero/gzip_file.h"
+#include "chess/pgn_scanner.h"
+#include "games/game_files.h"
 
 namespace salvo {
 namespace {
 
-absl::StatusOr<Problem> ProblemOf(chess::EpdRecord record) {
-  const std::string line = absl::StrCat("line ", record.line);
-  Problem problem{record.Name(), record.position};
+absl::StatusOr<Problem> ProblemOf(const games::FoundGame& found, const Notifier& notify) {
+  ASSIGN_OR_RETURN(chess::PgnGame record, found.Parse(notify));
+  const std::string line = absl::StrCat(found.file, ": line ", found.text.line);
+  Problem problem{record.Tag("Event"), record.start};
   for (const std::string opcode : {"bm", "am", "dm"}) {
     for (const std::string& operand : record.operations[opcode]) {
-      const std::string word(absl::StripSuffix(operand, ","));
-      std::optional<chess::Move> move = chess::ParseSan(record.position, word);
-      if (!move) move = chess::ParseUci(record.position, word);
-      if (move && opcode != "dm") {
-        (opcode == "bm" ? problem.best : problem.to_avoid).push_back(*move);
-      } else if (!(opcode == "dm" || word.starts_with('#')) ||
-                 !absl::SimpleAtoi(absl::StripPrefix(word, "#"), &problem.mate)) {
+      const std::string word = chess::PlainWord(absl::StripSuffix(operand, ","));
+      // Some suites give a mate's distance as the best move, as in "bm #3".
+      const bool is_mate = opcode == "dm" || word.starts_with('#');
+      if (is_mate && absl::SimpleAtoi(absl::StripPrefix(word, "#"), &problem.mate)) continue;
+      std::optional<chess::Move> move = chess::ParseSan(record.start, word);
+      if (!move) move = chess::ParseUci(record.start, word);
+      if (is_mate || !move) {
         return absl::InvalidArgumentError(
             absl::StrCat(line, ": ", opcode, " '", word, "' is neither a legal move nor a mate"));
       }
+      (opcode == "bm" ? problem.best : problem.to_avoid).push_back(*move);
     }
   }
   if (problem.best.empty() && problem.to_avoid.empty() && problem.mate == 0) {
@@ -36,26 +38,13 @@ absl::StatusOr<Problem> ProblemOf(chess::EpdRecord record) {
   return problem;
 }
 
-absl::StatusOr<std::vector<Problem>> ProblemsIn(const std::string& path) {
-  lczero::InflatingBuffer file(path);
-  std::istream text(&file);
-  absl::StatusOr<std::vector<chess::EpdRecord>> records = chess::ReadEpd(text);
-  RETURN_IF_ERROR(file.status());
-  RETURN_IF_ERROR(records.status());
-  if (records->empty()) return absl::InvalidArgumentError("it has no positions");
-  std::vector<Problem> problems;
-  for (chess::EpdRecord& record : *records) {
-    ASSIGN_OR_RETURN(problems.emplace_back(), ProblemOf(std::move(record)));
-  }
-  return problems;
-}
-
 }  // namespace
 
 Problem::Verdict Problem::Judge(const Edge& choice) const {
   if (mate != 0) {
     if (!choice.proof.is_mate()) return Verdict::kUnsolved;
     const int moves = choice.proof.moves_to_mate();
+    // No proof can be shorter than the shortest mate, or for the other side.
     const bool possible =
         choice.proof.wins() ? mate > 0 && moves >= mate : mate < 0 && moves <= mate;
     if (!possible) return Verdict::kFalseMate;
@@ -65,11 +54,19 @@ Problem::Verdict Problem::Judge(const Edge& choice) const {
   return right ? Verdict::kSolved : Verdict::kUnsolved;
 }
 
-absl::StatusOr<std::vector<Problem>> ReadSuite(const std::string& path) {
-  absl::StatusOr<std::vector<Problem>> problems = ProblemsIn(path);
-  if (problems.ok()) return problems;
-  return absl::Status(problems.status().code(), absl::StrCat("cannot read the suite '", path,
-                                                             "': ", problems.status().message()));
+absl::StatusOr<std::vector<Problem>> ReadSuite(const std::string& path, const std::string& encoding,
+                                               const Notifier& notify) {
+  games::GameFiles file({path}, encoding, notify);
+  std::vector<Problem> problems;
+  while (const std::optional<games::FoundGame> found = file.NextUnparsed()) {
+    absl::StatusOr<Problem> problem = ProblemOf(*found, notify);
+    if (problem.ok()) problems.push_back(*std::move(problem));
+    if (!problem.ok()) notify(absl::StrCat("Skipping ", problem.status().message()));
+  }
+  RETURN_IF_ERROR(file.status());
+  if (problems.empty())
+    return absl::InvalidArgumentError("the suite '" + path + "' has no usable position");
+  return problems;
 }
 
 }  // namespace salvo

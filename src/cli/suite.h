@@ -1,9 +1,11 @@
+// Test suites: positions with the moves or the mate that a search should find.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/notifier.h"
 #include "chess/position.h"
 #include "search/graph/node.h"
 
@@ -23,7 +25,8 @@ struct Problem {
   int mate = 0;  // The shortest, in moves; negative if the side to move is mated.
 };
 
-// An EPD file whose every position has `bm`, `am` or `dm`. The errors name the file and line.
-absl::StatusOr<std::vector<Problem>> ReadSuite(const std::string& path);
+// Reads an EPD file. A line that is broken, or has no `bm`, `am` or `dm`, is named and skipped.
+absl::StatusOr<std::vector<Problem>> ReadSuite(const std::string& path, const std::string& encoding,
+                                               const Notifier& notify);
 
 }  // namespace salvo

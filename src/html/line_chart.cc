@@ -1,3 +1,4 @@
+// Draws a line chart as SVG.
 #include <algorithm>
 #include <cmath>
 
@@ -7,14 +8,29 @@
 namespace salvo::html {
 namespace {
 
+// The plot's edges, in a picture of 400 by 236 that has room for the labels.
+constexpr int kLeft = 52, kRight = 380, kTop = 10, kBottom = 200;
+// More dots than this would run together, so then only the line is drawn.
+constexpr size_t kMaxDots = 40;
+// More labels than about this many would crowd an axis.
+constexpr int kTicks = 5;
+
+// The first of 1, 2, 5, 10, 20 and so on that is as large, at whatever power of ten.
+double RoundedUp(double step) {
+  const double power = std::pow(10, std::floor(std::log10(step)));
+  for (const int factor : {1, 2, 5}) {
+    if (step <= factor * power) return factor * power;
+  }
+  return 10 * power;
+}
+
 // Maps a range of values, widened to round numbers, to pixels.
 class Axis {
  public:
   Axis(std::vector<double> values, double from, double to, double finest) : from_(from), to_(to) {
     const auto [low, high] = std::ranges::minmax(values);
-    const double rough = std::max((high > low ? high - low : std::abs(high)) / 5, finest);
-    const double power = std::pow(10, std::floor(std::log10(rough)));
-    step_ = power * (rough <= power ? 1 : (rough <= 2 * power ? 2 : (rough <= 5 * power ? 5 : 10)));
+    const double range = high > low ? high - low : std::abs(high);
+    step_ = RoundedUp(std::max(range / kTicks, finest));
     first_ = std::floor(low / step_);
     steps_ = std::max(static_cast<int>(std::ceil(high / step_) - first_), 1);
   }
@@ -29,7 +45,7 @@ class Axis {
   double from_;
   double to_;
   double step_;
-  double first_;
+  double first_;  // The first tick, in steps from 0.
   int steps_;
 };
 
@@ -37,7 +53,6 @@ class Axis {
 
 std::string LineChart(const std::string& title, const std::string& x_label,
                       std::vector<Series> series) {
-  constexpr int kLeft = 52, kRight = 380, kTop = 10, kBottom = 200;
   std::vector<double> xs;
   std::vector<double> ys;
   for (Series& line : series) {
@@ -48,8 +63,8 @@ std::string LineChart(const std::string& title, const std::string& x_label,
     }
   }
   if (xs.empty()) return "";
-  const Axis across(xs, kLeft, kRight, 1);
-  const Axis up(ys, kBottom, kTop, 1e-9);
+  const Axis across(xs, kLeft, kRight, /*finest=*/1);
+  const Axis up(ys, kBottom, kTop, /*finest=*/1e-9);
   std::string svg;
   for (int i = 0; i <= up.steps(); ++i) {
     absl::StrAppendFormat(&svg,
@@ -70,7 +85,7 @@ std::string LineChart(const std::string& title, const std::string& x_label,
     std::string path;
     for (const auto& [x, y] : points) {
       absl::StrAppendFormat(&path, "%.1f,%.1f ", across.PixelOf(x), up.PixelOf(y));
-      if (points.size() > 40) continue;
+      if (points.size() > kMaxDots) continue;
       absl::StrAppendFormat(
           &svg,
           "<circle cx=%.1f cy=%.1f r=2.5 fill='var(--s%d)'><title>%.0f: %.4g</title></circle>",

@@ -1,3 +1,4 @@
+// Parts of web pages that need no other file. Every argument but `body` is text, and stays text.
 #pragma once
 
 #include <string>
@@ -6,12 +7,14 @@
 
 #include "absl/strings/string_view.h"
 
-// Parts of pages that need no other file. Every argument but `body` is text, and stays text.
 namespace salvo::html {
 
 std::string Escape(absl::string_view text);
 
 std::string Page(const std::string& title, const std::string& body);
+// The same around a body that is written piece by piece.
+std::string PageStart(const std::string& title);
+inline constexpr const char* kPageEnd = "\n</html>\n";
 
 using Rows = std::vector<std::vector<std::string>>;
 // A label and its value in each row.

@@ -19,8 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 
 absl::Status CannotWrite(const fs::path& path, int error) {
+  const std::string name = path == "-" ? "the standard output" : "'" + path.string() + "'";
   return absl::UnavailableError(
-      absl::StrCat("cannot write '", path.string(), "': ", std::generic_category().message(error)));
+      absl::StrCat("cannot write ", name, ": ", std::generic_category().message(error)));
 }
 
 fs::path DraftOf(const fs::path& path) {
@@ -53,9 +54,10 @@ struct Place {
     return file.st_dev == other.file.st_dev && file.st_ino == other.file.st_ino &&
            !S_ISCHR(file.st_mode) && !S_ISSOCK(file.st_mode);
   }
-  bool IsWithin(const Place& folder) const {
+  bool IsReadFrom(const Place& folder, const FileFilter& is_read) const {
+    if (!is_read || !S_ISDIR(folder.file.st_mode)) return false;
     const fs::path relative = path.lexically_relative(folder.path);
-    return S_ISDIR(folder.file.st_mode) && !relative.empty() && *relative.begin() != "..";
+    return !relative.empty() && *relative.begin() != ".." && is_read(relative);
   }
 
   fs::path path;
@@ -93,7 +95,7 @@ absl::Status CheckOutputs(const std::vector<std::string>& outputs,
         return absl::InvalidArgumentError(
             absl::StrCat("'", input, "' is named twice: it is read, and also written as ", name));
       }
-      if (is_read && place.IsWithin(source) && is_read(place.path)) {
+      if (place.IsReadFrom(source, is_read)) {
         return absl::InvalidArgumentError(
             absl::StrCat(name, " would be among the files that are read from '", input, "'"));
       }

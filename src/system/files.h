@@ -10,7 +10,7 @@
 
 namespace salvo {
 
-// Says by its path whether a file within a folder would be read.
+// Says whether a file would be read, by its path from the folder that is an input.
 using FileFilter = std::function<bool(const std::filesystem::path&)>;
 
 // Call it before any work. It fails if an output is, by whatever path, an input or another output,
@@ -35,7 +35,7 @@ class OutputFile {
   ~OutputFile();
 
   absl::Status Open(const std::filesystem::path& path);
-  // After one failure, these two only repeat it.
+  // After one failure, these two only repeat it. Commit does nothing to a file that is not open.
   absl::Status Write(std::string_view bytes);
   absl::Status Commit();
 

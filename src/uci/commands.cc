@@ -85,9 +85,7 @@ absl::StatusOr<chess::Game> ParsePosition(const std::string& arguments, bool che
   if (!words.empty() && IsWord("fen")(words[0])) {
     ASSIGN_OR_RETURN(const chess::ParsedFen fen,
                      chess::ParseFen(absl::StrJoin(words.begin() + 1, moves, " "), chess960));
-    if (!fen.dropped_rights.empty()) {
-      notify("Ignoring the impossible castling rights " + fen.dropped_rights);
-    }
+    for (const std::string& notice : fen.Notices()) notify(notice);
     start = fen.position;
   } else if (moves - words.begin() != 1 || !IsWord("startpos")(words[0])) {
     return absl::InvalidArgumentError("position takes 'startpos' or 'fen FEN', then 'moves ...'");

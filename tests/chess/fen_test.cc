@@ -38,6 +38,18 @@ TEST(Fen, DropsImpossibleCastlingRights) {
   EXPECT_EQ(CountLegalMoves(ParseFen(moved_king, /*chess960=*/true)->position), 26);
 }
 
+TEST(Fen, ReadsChess960WhereOnlyThatKeepsBothSidesRights) {
+  const char* const shuffled = "br1q1bkr/p1pppppp/1p1n1n2/8/3P3P/7R/PPP1PPP1/BRNQNBK1 w Qkq - 2 4";
+  EXPECT_EQ(Count(ParseFenOfEitherKind(shuffled)->position.castling_rooks()), 3);
+  EXPECT_EQ(ParseFenOfEitherKind("4k3/8/8/8/8/8/8/R2K3R w KQ")->dropped_rights, "KQ");
+}
+
+TEST(Fen, DropsAnImpossibleEnPassantSquare) {
+  const ParsedFen parsed = ParseFen("4k3/8/8/8/4p3/8/8/4K3 b - d3 0 1").value();
+  EXPECT_EQ(ToFen(parsed.position), "4k3/8/8/8/4p3/8/8/4K3 b - - 0 1");
+  EXPECT_THAT(parsed.Notices(), testing::ElementsAre(testing::HasSubstr("en passant square d3")));
+}
+
 TEST(Fen, NamesWhatIsWrong) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "empty"},
@@ -51,7 +63,7 @@ TEST(Fen, NamesWhatIsWrong) {
       {"4k3/8/8/8/8/8/4R3/4K3 w", "Black's king is in check"},
       {"4k3/8/8/8/8/8/8/4K3 x", "side to move"},
       {"4k3/8/8/8/8/8/8/4K3 w Z", "castling"},
-      {"4k3/8/8/8/8/8/8/4K3 w - e6", "no pawn has just passed"},
+      {"4k3/8/8/8/8/8/8/4K3 w - e9", "not an en passant square"},
       {"4k3/8/8/8/8/8/8/4K3 w - - -1 1", "counters"},
       {"4k3/8/8/8/8/8/8/4K3 w - - 0 1 e2e4", "'e2e4' follows"}};
   for (const auto& [fen, cause] : cases) EXPECT_FAILS(ParseFen(fen), cause);

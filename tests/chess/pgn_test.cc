@@ -1,6 +1,7 @@
 #include <random>
 #include <sstream>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "chess/pgn_reader.h"
 #include "support/games.h"
@@ -56,6 +57,73 @@ TEST(Pgn, NamesABadGameAndGoesOn) {
   }
   EXPECT_THAT(Reread(std::string(5 << 20, 'x')), ElementsAre(HasSubstr("over 4 MiB")));
   EXPECT_THAT(Reread(std::string("\xff\xfe[\0E\0", 6)), ElementsAre(HasSubstr("UTF-16")));
+}
+
+TEST(Pgn, KeepsTheGamesAroundOneThatIsCutAtAnyByte) {
+  const std::string tags = "[White \"A\"]\n[Black \"B\"]\n[Result \"1-0\"]\n\n";
+  const std::string cut = tags + "1. e4 {+0.3} e5 (1... c5 {open}) 2. Nf3 {+0.2} Nc6 1-0";
+  const std::string other = "[White \"C\"]\n[Result \"*\"]\n\n1. d4 { book } 1... d5 2. c4 *\n\n";
+  for (const std::string& joint : {std::string(), std::string(3, '\0')}) {
+    for (size_t length = 1; length < cut.size(); ++length) {
+      SCOPED_TRACE(cut.substr(0, length));
+      const std::vector<std::string> games =
+          Reread(absl::StrCat(other, cut.substr(0, length), joint, other));
+      ASSERT_THAT(games, ElementsAre(other, testing::StartsWith("game 2"), other));
+    }
+  }
+}
+
+TEST(Pgn, TellsGamesApartWithoutTagsOrResults) {
+  const auto game = [](const char* moves) {
+    return absl::StrCat("[Result \"*\"]\n\n", moves, " *\n\n");
+  };
+  EXPECT_THAT(Reread("My lines\n1. e4 e5\n1. d4 d5\n\n1. c4 {cut\n\n1. g3 {x}\n1. ... g6"),
+              ElementsAre(game("1. e4 e5"), game("1. d4 d5"), HasSubstr("never closed"),
+                          game("1. g3 { x } 1... g6")));
+  EXPECT_THAT(Reread("1. e4 e5 1. d4 d5 *\n23. Nf3 d5 *\n1. e4 {cut e5 2. Nf3 {x} Nc6 *"),
+              ElementsAre(HasSubstr("start again"), HasSubstr("start of the game is missing"),
+                          HasSubstr("never closed")));
+  EXPECT_THAT(Reread(std::string("1. e4 *\n\0\n1. d4 *", 17)),
+              ElementsAre(game("1. e4"), HasSubstr("damaged"), game("1. d4")));
+}
+
+TEST(Pgn, NoticesAGameThatMayLackItsEnd) {
+  std::string notice;
+  ASSERT_OK(
+      ParsePgn({"[Result \"1-0\"]\n1. e4\n"}, [&](const std::string& text) { notice = text; }));
+  EXPECT_THAT(notice, HasSubstr("may be missing"));
+}
+
+TEST(Pgn, ReadsWhatArbitersBooksAndWordProcessorsWrite) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"[Result \"0-0\"]\n\n0-0", "[Result \"0-0\"]\n\n*"},
+      {"[Result \"+:-\"] 1. e4 +:- {absent}", "1. e4 { absent } *"},
+      {"[Result \"½–½\"] 1. e4 ½ - ½", "[Result \"1/2-1/2\"]\n\n1. e4 1/2-1/2"},
+      {"1. e4± e5 ∞ 2. Nf3+- Nc6?!=+ 3. a3??? *",
+       "1. e4 $16 1... e5 $13 2. Nf3 $18 2... Nc6 $6 $15 3. a3 $4 *"},
+      {"1. ♘f3 1…d5 2. e4, d:e4 1–0", "1. Nf3 d5 2. e4 dxe4 1-0"},
+      {"1.e4 a6 2.e5 d5 3.e×d6e.p. f5 4.Qh5+= *", "3. exd6 f5 4. Qh5+ $10 *"},
+      {"[FEN \"4k3/P7/8/8/8/8/8/4K2R w K\"] 1.0–0 Kd7 2.a8/Q *", "1. O-O Kd7 2. a8=Q *"},
+      {"[Event \"Cup\\\"] [Time-Control \"5\"] *", "[Event \"Cup\\\\\"]\n[Time-Control \"5\"]\n"},
+      {"[Event “Cup”]\n[ECO \"A\"]\n[ECO \"B\"]\n*", "[Event \"Cup\"]\n[ECO \"A\"]\n[ECO \"B\"]\n"},
+      {"1. e4 {as in\n[Event \"x\"]\n1. e4} {a {b} *",
+       "1. e4 { as in [Event \"x\"] 1. e4 } { a (b } *"}};
+  for (const auto& [text, written] : cases)
+    EXPECT_THAT(Reread(text), ElementsAre(HasSubstr(written)));
+}
+
+TEST(Pgn, GoesOnAfterAnOverlongGame) {
+  EXPECT_THAT(
+      Reread("[Event \"A\"] 1. e4 {" + std::string(9 << 20, 'x') + "} *\n[Event \"B\"] 1. d4 *"),
+      ElementsAre(HasSubstr("over 4 MiB"), HasSubstr("\n1. d4 *")));
+}
+
+TEST(Pgn, KeepsACommandOnOneLine) {
+  for (size_t length = 50; length < 80; ++length) {
+    PgnGame game;
+    game.preamble = {{Annotation::kComment, std::string(length, 'x') + " [%eval 0.25] y"}};
+    EXPECT_THAT(ToPgn(game), HasSubstr("[%eval 0.25]"));
+  }
 }
 
 TEST(Pgn, KeepsTextFromBecomingMovesOrTags) {

@@ -114,7 +114,7 @@ TEST_F(CommandLine, CountsWhatItSolvesOfASuite) {
                     HasSubstr("Solved          : 2 of 4\nFalse mates     : 1\n")));
   folder.Write("suite", "\n" + mate + "bm Qh5;");
   EXPECT_THAT(Salvo("benchmark --suite=suite", "", /*status=*/1),
-              HasSubstr("'suite': line 2: bm 'Qh5'"));
+              HasSubstr("suite: line 2: bm 'Qh5'"));
 }
 
 TEST_F(CommandLine, DescribesANetwork) {

@@ -27,6 +27,7 @@ def shell(line, status):
     [
         "",
         "--version",
+        "analyse g.pgn -b trivial --nodes=1",
         "data g.pgn --dir=records",
         "selfplay -b trivial --visits=2",  # Without a limit, it would play for ever.
         "benchmark -b trivial --movetime=3600000",

@@ -62,7 +62,10 @@ bool FuzzPgn(const std::string& bytes) {
 
 bool FuzzEpd(const std::string& bytes) {
   std::istringstream in(bytes);
-  return chess::ReadEpd(in).ok();
+  chess::EpdReader reader(in);
+  bool accepted = false;
+  while (const auto line = reader.NextText()) accepted = chess::ParseEpd(*line).ok() || accepted;
+  return accepted;
 }
 
 bool FuzzBackendOptions(const std::string& bytes) {

@@ -1,7 +1,6 @@
 #include <fstream>
 #include <random>
 
-#include "chess/epd.h"
 #include "chess/fen.h"
 #include "chess/notation.h"
 #include "support/games.h"
@@ -58,38 +57,6 @@ TEST(Endgame, MatesABareKingWhateverTheNetworkThinks) {
     SearchRig rig("random", "uniform=true");
     EXPECT_EQ(PlayOut(rig, fen, 800), chess::Ending::kCheckmate) << fen;
   }
-}
-
-TEST(Tablebases, GiveThePublishedResults) {
-  SKIP_WITHOUT_SHARED_DATA();
-  const Tablebases tables(SharedData("syzygy"));
-  EXPECT_EQ(tables.inventory().wdl_files, 35);
-  EXPECT_EQ(tables.inventory().most_pieces, 4);
-  std::ifstream file(SharedData("suites/syzygy-probes.epd"));
-  const std::vector<chess::EpdRecord> records = chess::ReadEpd(file).value();
-  EXPECT_EQ(records.size(), 200U);
-  for (const auto& [line, position, operations] : records) {
-    const auto wdl = static_cast<Wdl>(std::stoi(operations.at("wdl")[0]) + 2);
-    EXPECT_EQ(tables.ProbeWdl(position), wdl) << line;
-    const std::vector<Tablebases::MoveResult> moves = tables.ProbeDtz(position);
-    ASSERT_EQ(std::ssize(moves), chess::CountLegalMoves(position)) << line;
-    if (moves.empty()) continue;
-    const auto best = std::ranges::max(moves, {}, [](const Tablebases::MoveResult& move) {
-      return std::pair(move.wdl, move.wdl > Wdl::kDraw ? -move.dtz : move.dtz);
-    });
-    EXPECT_EQ(best.wdl, wdl) << line;
-    EXPECT_NEAR(best.dtz, std::abs(std::stoi(operations.at("dtz")[0])), 1) << line;
-  }
-}
-
-TEST(Tablebases, NameWhatTheyCannotUse) {
-  const ScratchFolder folder;
-  folder.Write("sub/KPvK.rtbw", std::string(3912, 'x'));
-  const Tablebases tables(folder.path() + ":" + folder.path("absent") + ":" + folder.path("sub"));
-  EXPECT_THAT(tables.inventory().faults,
-              testing::ElementsAre(testing::HasSubstr("subfolders"), testing::HasSubstr("No such"),
-                                   testing::HasSubstr("KPvK.rtbw is incomplete")));
-  EXPECT_EQ(tables.ProbeWdl(GameFrom(kKingAndPawn).position()), std::nullopt);
 }
 
 TEST(Tablebases, WinWithOrWithoutDistances) {

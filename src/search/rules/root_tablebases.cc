@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "system/lc0_folders.h"
 
 namespace salvo {
 namespace {
@@ -34,8 +35,8 @@ bool HasRepeated(const chess::Game& game) {
 
 }  // namespace
 
-TableUse FilterByTablebases(const chess::Tablebases& tablebases, const chess::Game& game,
-                             bool fast, std::span<RootMove> moves) {
+TableUse FilterByTablebases(const chess::Tablebases& tablebases, const chess::Game& game, bool fast,
+                            std::span<RootMove> moves) {
   if (!tablebases.Covers(game.position())) return TableUse::kProofs;
   std::vector<TableMove> results = tablebases.ProbeDtz(game.position());
   const bool by_dtz = !results.empty();
@@ -70,7 +71,9 @@ TableUse FilterByTablebases(const chess::Tablebases& tablebases, const chess::Ga
 std::unique_ptr<chess::Tablebases> OpenTablebases(const std::string& folders,
                                                   const Notifier& notify) {
   if (folders.empty()) return nullptr;
-  auto tablebases = std::make_unique<chess::Tablebases>(folders);
+  auto tablebases = std::make_unique<chess::Tablebases>(
+      folders, [notify](const std::string& text) { notify("Syzygy: " + text); },
+      (Lc0CacheFolder().parent_path() / "salvo/verified-tables").string());
   const chess::Tablebases::Inventory& found = tablebases->inventory();
   for (const std::string& fault : found.faults) notify("Syzygy: " + fault);
   notify(absl::StrCat("Syzygy: using ", found.wdl_files, " WDL and ", found.dtz_files,

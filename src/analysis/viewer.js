@@ -1,39 +1,10 @@
-#pragma once
-
-namespace salvo {
-
 // Shows the games that the element "games" holds as JSON. Their text goes only into textContent.
-inline constexpr const char* kViewer = R"html(
-<style>
-select { font: inherit; max-width: 100%; }
-main { display: flex; flex-wrap: wrap; gap: 20px; margin-top: 12px; }
-main > div { flex: 1 1 320px; min-width: 0; overflow-wrap: anywhere; }
-main > div:first-child { max-width: 480px; }
-svg { display: block; width: 100%; }
-#board text { font: .86px "DejaVu Sans", "Segoe UI Symbol", sans-serif; text-anchor: middle; }
-#board .white { fill: #fff; stroke: #000; stroke-width: .05; paint-order: stroke; }
-#board .name { font-size: .18px; fill: #5b4630; }
-#curve { height: 130px; background: #333; border: 1px solid var(--line); cursor: pointer; }
-#moves { max-height: 330px; overflow-y: auto; position: relative; }
-#moves button { font: inherit; color: inherit; background: none; border: 0; padding: 1px 4px; cursor: pointer; }
-#moves .Inaccuracy { color: var(--s0); }
-#moves .Mistake { color: var(--s1); }
-#moves .Blunder { color: #df3a3a; font-weight: bold; }
-#moves .shown { background: var(--line); border-radius: 3px; }
-</style>
-<select id=game aria-label=Game></select>
-<main>
-<div><svg id=board viewBox="0 0 8 8" role=img aria-label=Board></svg>
-<p><button id=back aria-label="Previous move">◀</button> <button id=next aria-label="Next move">▶</button>
-<b id=score></b></p><p id=line></p><p id=comments></p></div>
-<div><svg id=curve viewBox="0 0 1000 1000" preserveAspectRatio=none role=img aria-label="Win, draw and loss"></svg>
-<p>The chances that White wins (white), of a draw (grey) and that Black wins (black).</p><div id=moves></div></div>
-</main>
-<script>
+// After an interruption a game's last positions have a move, but no evaluation and no `wdl`.
 const $ = id => document.getElementById(id);
 const games = JSON.parse($('games').textContent);
 let positions, shown;
 
+// Adds an element of the parent's kind, HTML or SVG.
 function draw(parent, tag, attributes, text = '') {
   const element = parent.appendChild(document.createElementNS(parent.namespaceURI, tag));
   for (const name in attributes) element.setAttribute(name, attributes[name]);
@@ -41,10 +12,12 @@ function draw(parent, tag, attributes, text = '') {
   return element;
 }
 
+// The curve's picture is 1000 wide, and 1000 high for the chances per mille.
 const across = ply => 1000 * ply / Math.max(positions.length - 1, 1);
+// The columns and rows, from the top left, of the two squares of a move such as "e2e4".
 const squaresOf = move => [0, 2].map(i => [move.charCodeAt(i) - 97, 8 - move[i + 1]]);
 
-function drawBoard({fen, move, pv}) {
+function drawBoard({fen, move, pv = []}) {
   const board = $('board');
   const square = (x, y, fill) => draw(board, 'rect', {x, y, width: 1, height: 1, fill});
   board.replaceChildren();
@@ -69,12 +42,13 @@ function drawBoard({fen, move, pv}) {
 function show(ply) {
   shown = Math.max(0, Math.min(ply, positions.length - 1));
   const position = positions[shown];
-  const [win, even, loss] = position.wdl.map(chance => Math.round(chance / 10));
+  const [win, even, loss] = (position.wdl ?? []).map(perMille => Math.round(perMille / 10));
   drawBoard(position);
-  $('score').textContent = `${position.score} · White ${win}%, draw ${even}%, Black ${loss}%`;
+  $('score').textContent =
+      position.wdl ? `${position.score} · White ${win}%, draw ${even}%, Black ${loss}%` : 'Not analysed';
   $('line').textContent =
       (position.mistake ? `${position.mistake}. Better was ${positions[shown - 1].line}. ` : '') +
-      (position.line && `Best from here: ${position.line}`);
+      (position.line ? `Best from here: ${position.line}` : '');
   $('comments').textContent = (position.comments ?? []).join(' ');
   $('cursor').setAttribute('d', `M${across(shown)} 0V1000`);
   [...$('moves').children].forEach((move, i) => {
@@ -85,9 +59,11 @@ function show(ply) {
 function load(index) {
   positions = games[index].positions;
   $('curve').replaceChildren();
+  const analysed = positions.filter(({wdl}) => wdl);
+  const right = analysed.length == positions.length ? 1000 : across(analysed.length - 1);
   for (const [fill, top] of [['#999', wdl => wdl[2]], ['#fff', wdl => 1000 - wdl[0]]]) {
-    const edge = positions.map(({wdl}, ply) => `${across(ply)},${top(wdl)}`).join(' ');
-    draw($('curve'), 'polygon', {fill, points: `0,1000 ${edge} 1000,${top(positions.at(-1).wdl)} 1000,1000`});
+    const edge = analysed.map(({wdl}, ply) => `${across(ply)},${top(wdl)}`).join(' ');
+    draw($('curve'), 'polygon', {fill, points: `0,1000 ${edge} ${right},${top(analysed.at(-1).wdl)} ${right},1000`});
   }
   draw($('curve'), 'path', {id: 'cursor', stroke: '#e8710a', 'stroke-width': 4});
   $('moves').replaceChildren();
@@ -109,7 +85,3 @@ $('next').onclick = () => show(shown + 1);
 $('curve').onclick = event => show(Math.round(event.offsetX / $('curve').clientWidth * (positions.length - 1)));
 document.onkeydown = event => show(shown + ({ArrowLeft: -1, ArrowRight: 1}[event.key] ?? 0));
 load(0);
-</script>
-)html";
-
-}  // namespace salvo
