@@ -19,6 +19,8 @@ project(
 add_project_arguments(
   '-DSALVO_VERSION="@0@"'.format(meson.project_version()),
   '-fno-math-errno',
+  # Lets the formulas of libs/graph ask for their loops to be vectorised. It links nothing.
+  '-fopenmp-simd',
   language: 'cpp',
 )
 # Invariants, ours and the libraries', are checked only in builds that have the tests.
@@ -46,11 +48,12 @@ json = dependency('nlohmann_json', include_type: 'system')
 layers = {
   'base': {'folder': 'libs', 'uses': [], 'needs': abseil + dependency('threads')},
   'chess': {'folder': 'libs', 'uses': ['base'], 'needs': []},
+  'graph': {'folder': 'libs', 'uses': ['base'], 'needs': []},
   'lczero': {'folder': 'libs', 'uses': ['base'], 'needs': [dependency('zlib')]},
   'games': {'folder': 'libs', 'uses': ['chess', 'lczero'], 'needs': []},
   'options': {'folder': 'libs', 'uses': ['base'], 'needs': []},
   'system': {'folder': 'src', 'uses': ['base'], 'needs': [dependency('dl')]},
-  'neural': {'folder': 'src', 'uses': ['chess', 'lczero', 'system'], 'needs': []},
+  'neural': {'folder': 'src', 'uses': ['chess', 'graph', 'lczero', 'system'], 'needs': []},
   'backends': {'folder': 'src', 'uses': ['neural'], 'needs': []},
   'search': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': []},
   'html': {'folder': 'src', 'uses': [], 'needs': abseil},
@@ -60,10 +63,11 @@ layers = {
   'analysis': {'folder': 'src', 'uses': ['search', 'games', 'html'], 'needs': [json]},
   'loop': {'folder': 'src', 'uses': ['selfplay', 'training'], 'needs': []},
   'runs': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': [json]},
-  'cli': {'folder': 'src', 'uses': ['runs', 'uci', 'loop', 'analysis', 'backends'], 'needs': []},
+  'diagnostics': {'folder': 'src', 'uses': ['backends', 'training'], 'needs': []},
+  'cli': {'folder': 'src', 'uses': ['runs', 'uci', 'loop', 'analysis', 'diagnostics'], 'needs': []},
 }
 # No time is spent in these, but much in compiling them.
-cold_layers = ['options', 'html', 'uci', 'analysis', 'loop', 'runs', 'cli']
+cold_layers = ['options', 'html', 'uci', 'analysis', 'loop', 'runs', 'diagnostics', 'cli']
 cold_options = ['optimization=' + (get_option('optimization') in ['2', '3'] ? '1' : '0')]
 
 # Makes a source file that defines a text as the constant `name`.
@@ -140,7 +144,7 @@ if get_option('fuzzer')
     'fuzzer',
     files('tests/fuzz/fuzzer.cc', 'tests/fuzz/targets.cc'),
     # These alone, as instrumenting the kernels would take minutes.
-    files('src/backends/backend_options.cc', 'src/backends/serial_backend.cc', 'src/backends/trivial_backend.cc'),
+    files('src/backends/backend_options.cc', 'src/backends/host/serial_backend.cc'),
     include_directories: 'tests',
     link_args: '-fsanitize=fuzzer,address,undefined',
     dependencies: [uci_dep, training_dep],

@@ -4,7 +4,7 @@ foreach name, layer : layers
   executable(
     name + '_links',
     link_whole: [empty_main, get_variable(name + '_library')],
-    dependencies: get_variable(name + '_needs') + (name in ['backends', 'cli'] ? [cuda_dep] : []),
+    dependencies: get_variable(name + '_needs') + (name in ['backends', 'diagnostics', 'cli'] ? [cuda_dep] : []),
   )
 endforeach
 
@@ -15,6 +15,7 @@ test_needs = [
     include_directories: '.',
     compile_args: [
       '-DSALVO_PROGRAM="@0@"'.format(salvo.full_path()),
+      '-DSALVO_TESTS="@0@"'.format(meson.current_source_dir()),
       '-DSALVO_SHARED_DATA="@0@"'.format(meson.project_source_root() / '../shared/data'),
     ],
   ),
@@ -36,6 +37,7 @@ test_sources = threaded_sources + files(
   'backends/backend_options_test.cc',
   'backends/cpu_arithmetic_test.cc',
   'backends/cpu_precision_test.cc',
+  'backends/every_backend_test.cc',
   'backends/golden_test.cc',
   'backends/registry_test.cc',
   'chess/epd_test.cc',
@@ -48,6 +50,9 @@ test_sources = threaded_sources + files(
   'cli/command_line_test.cc',
   'fuzz/mutation_test.cc',
   'fuzz/targets.cc',
+  'graph/builder_test.cc',
+  'graph/formula_test.cc',
+  'graph/fusion_test.cc',
   'lczero/network_file_test.cc',
   'lczero/tensor_encoding_test.cc',
   'neural/encoder_test.cc',
@@ -87,6 +92,7 @@ if has_cuda
   gpu_tests = executable(
     'gpu_tests',
     files(
+      'backends/every_backend_test.cc',
       'cuda/emulator_test.cc',
       'cuda/gpu_accuracy_test.cc',
       'cuda/gpu_choice_test.cc',

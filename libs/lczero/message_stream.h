@@ -1,3 +1,5 @@
+// Walks a protocol-buffer message that is too large to hold, so that a field's declared size can be
+// judged before any of it is inflated.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +9,7 @@
 
 namespace lczero {
 
-// Walks a protocol-buffer message that is too large to hold, so that a field's declared size can be
-// judged before any of it is inflated. Like protozero, it throws if the data is malformed.
+// Like protozero, it throws if the data is malformed.
 class MessageStream {
  public:
   // A message that runs to the end of the input.

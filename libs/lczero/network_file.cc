@@ -18,11 +18,12 @@ namespace {
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
 
-constexpr uint32_t kMagic = 0x1c0;
 constexpr Version kNewestFormat{0, 33, 0};
-constexpr int64_t kAnyVersion = 0x5c99973;
+constexpr int64_t kAnyVersion = 0x5c99973;  // lc0 accepts a file that asks for this one.
+// Far beyond any real network. They bound the time that a damaged file can take.
 constexpr int kMaxRepeats = 1024;
 constexpr int kMaxFields = 1 << 20;
+constexpr size_t kMaxHeaderBytes = 1 << 20;
 
 constexpr uint32_t Varint(uint32_t number) {
   return protozero::tag_and_type(number, pbf_wire_type::varint);
@@ -70,6 +71,12 @@ Header ParseHeader(pbf_reader format) {
     header.structure = Structure::kMultiHead;
   }
   return header;
+}
+
+// Whether any tensor's name starts with "scope/".
+bool HasScope(const Tensors& tensors, const std::string& scope) {
+  const auto next = tensors.lower_bound(scope + "/");
+  return next != tensors.end() && next->first.starts_with(scope + "/");
 }
 
 // The first transformers called themselves towers, and the first with several heads did not say so.
@@ -120,6 +127,7 @@ EncodedTensor ParseTensor(pbf_reader message) {
   return tensor;
 }
 
+// The field of kMagic, with which every writer starts.
 constexpr std::string_view kMagicBytes("\x0d\xc0\x01\x00\x00", 5);
 
 absl::Status NotANetwork(const std::string& start) {
@@ -158,22 +166,25 @@ class NetworkParser {
       if (net.end() > kMaxNetworkBytes) {
         return absl::ResourceExhaustedError("it inflates past the limit of 2 GiB");
       }
-      status = net.key() == Bytes(10) ? ReadTensors(net.Enter(), WeightsSchema(), "")
-                                      : ReadDescription(net);
+      status = net.key() == Bytes(kWeightsField) ? ReadTensors(net.Enter(), WeightsSchema(), "")
+                                                 : ReadDescription(net);
       status.Update(CountField());
     }
     return status;
   }
 
   absl::Status ReadDescription(MessageStream& net) {
-    if (net.key() == Fixed32(1)) magic_ = net.value();
-    if (net.key() != Bytes(2) && net.key() != Bytes(3) && net.key() != Bytes(4)) return {};
-    if (net.size() > 1 << 20) return absl::ResourceExhaustedError("its header is over 1 MiB");
+    if (net.key() == Fixed32(kMagicField)) magic_ = net.value();
+    if (net.key() != Bytes(kLicenseField) && net.key() != Bytes(kVersionField) &&
+        net.key() != Bytes(kFormatField))
+      return {};
+    if (net.size() > kMaxHeaderBytes)
+      return absl::ResourceExhaustedError("its header is over 1 MiB");
     const protozero::data_view field = net.Load(buffer_);
     const pbf_reader message(field);
-    if (net.key() == Bytes(2)) file_.license = field.to_string();
-    if (net.key() == Bytes(4)) file_.header = ParseHeader(message);
-    if (net.key() != Bytes(3)) return {};
+    if (net.key() == Bytes(kLicenseField)) file_.license = field.to_string();
+    if (net.key() == Bytes(kFormatField)) file_.header = ParseHeader(message);
+    if (net.key() != Bytes(kVersionField)) return {};
     file_.min_version = {IntegerField(message, 1), IntegerField(message, 2),
                          IntegerField(message, 3)};
     return CheckVersion(file_.min_version);
@@ -238,11 +249,6 @@ class NetworkParser {
 };
 
 }  // namespace
-
-bool HasScope(const Tensors& tensors, const std::string& scope) {
-  const auto next = tensors.lower_bound(scope + "/");
-  return next != tensors.end() && next->first.starts_with(scope + "/");
-}
 
 absl::StatusOr<NetworkFile> ParseNetworkFile(const std::string& bytes) {
   std::stringbuf in(bytes, std::ios::in);

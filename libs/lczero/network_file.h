@@ -1,3 +1,5 @@
+// Reads lc0's network files: a header, and tensors by name. The numbers in network_file.cc and
+// network_writer.cc are those of the fields in lc0's net.proto.
 #pragma once
 
 #include <cstddef>
@@ -66,9 +68,6 @@ struct NetworkFile {
 inline constexpr size_t kMaxNetworkBytes = (size_t{1} << 31) - 1;
 inline constexpr size_t kMaxTensorBytes = size_t{1} << 28;
 inline constexpr size_t kMaxParameters = 600'000'000;
-
-// Whether any tensor's name starts with "scope/".
-bool HasScope(const Tensors& tensors, const std::string& scope);
 
 // The errors name the cause but not the path.
 absl::StatusOr<NetworkFile> ReadNetworkFile(const std::string& path);

@@ -56,28 +56,28 @@ int FirstReleaseFor(const Header& header) {
   if (header.policy == PolicyHead::kAttention || header.activation == DefaultActivation::kMish) {
     return 29;
   }
-  return header.input > 4
-             ? 27
-             : (header.input > 1 || header.moves_left == MovesLeftHead::kPresent ? 26 : 21);
+  if (header.input > 4) return 27;
+  return header.input > 1 || header.moves_left == MovesLeftHead::kPresent ? 26 : 21;
 }
 
 std::string SerializeAs(const NetworkFile& file, Version needs, Encoding encoding) {
   std::string bytes;
   protozero::pbf_writer net(bytes);
-  net.add_fixed32(1, 0x1c0);
-  if (!file.license.empty()) net.add_string(2, file.license);
+  net.add_fixed32(kMagicField, kMagic);
+  if (!file.license.empty()) net.add_string(kLicenseField, file.license);
   {
-    protozero::pbf_writer version(net, 3);
+    protozero::pbf_writer version(net, kVersionField);
     version.add_int32(1, needs.major);
     version.add_int32(2, needs.minor);
     version.add_int32(3, needs.patch);
   }
   {
-    protozero::pbf_writer format(net, 4);
+    protozero::pbf_writer format(net, kFormatField);
     format.add_enum(1, static_cast<int>(Encoding::kLinear16));
     protozero::pbf_writer header(format, 2);
     header.add_enum(1, file.header.input);
-    header.add_enum(2, static_cast<int>(file.header.value));
+    header.add_enum(
+        2, static_cast<int>(file.header.value));  // The output format, of the same numbers.
     header.add_enum(3, static_cast<int>(file.header.structure));
     header.add_enum(4, static_cast<int>(file.header.policy));
     header.add_enum(5, static_cast<int>(file.header.value));
@@ -87,7 +87,7 @@ std::string SerializeAs(const NetworkFile& file, Version needs, Encoding encodin
     header.add_enum(9, static_cast<int>(file.header.ffn_activation));
     header.add_enum(10, static_cast<int>(file.header.embedding));
   }
-  net.add_message(10, SerializeFields(WeightsSchema(), "", file, encoding));
+  net.add_message(kWeightsField, SerializeFields(WeightsSchema(), "", file, encoding));
   return bytes;
 }
 

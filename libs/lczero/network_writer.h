@@ -1,3 +1,4 @@
+// Writes lc0's network files.
 #pragma once
 
 #include <string>

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "base/bfloat16.h"
 
 namespace lczero {
 namespace {
@@ -47,8 +48,7 @@ absl::StatusOr<std::vector<float>> Decode(const EncodedTensor& tensor) {
     case Encoding::kFloat16:
       return DecodeAs<uint16_t>(tensor.data, FromFloat16);
     case Encoding::kBfloat16:
-      return DecodeAs<uint16_t>(
-          tensor.data, [](uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); });
+      return DecodeAs<uint16_t>(tensor.data, salvo::FromBfloat16);
     case Encoding::kFloat32:
       return DecodeAs<float>(tensor.data, [](float value) { return value; });
   }

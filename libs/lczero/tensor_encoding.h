@@ -1,3 +1,4 @@
+// The number formats in which an lc0 file stores a tensor.
 #pragma once
 
 #include <string_view>

@@ -1,9 +1,14 @@
+// Which field of an lc0 file holds which tensor. It says nothing of their sizes or uses.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
 namespace lczero {
+
+// The fields of the file's outermost message, and the value of the first.
+enum NetField { kMagicField = 1, kLicenseField, kVersionField, kFormatField, kWeightsField = 10 };
+inline constexpr uint32_t kMagic = 0x1c0;
 
 // One field of the file's Weights message, or of a message within it.
 struct Field {

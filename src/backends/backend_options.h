@@ -1,3 +1,4 @@
+// Parses --backend-opts, and hands each backend its keys.
 #pragma once
 
 #include <map>

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/cpu_backend.h"
 #include "base/status_macros.h"
-#include "chess/fen.h"
-#include "chess/movegen.h"
-#include "neural/evaluator.h"
-#include "neural/sample_positions.h"
+#include "neural/evaluation.h"
+#include "neural/sample_batches.h"
+#include "system/machine.h"
 
 namespace salvo {
 namespace {
@@ -25,41 +25,31 @@ absl::StatusOr<std::unique_ptr<Batch>> EvaluateCycle(Backend& backend,
   return batch;
 }
 
-float Difference(const Answer& a, const Answer& b, size_t moves) {
-  if (!a.IsFinite(static_cast<int>(moves)) || !b.IsFinite(static_cast<int>(moves))) return INFINITY;
+std::vector<float> PriorsOf(const Answer& answer, int moves) {
+  std::vector<float> priors(moves);
+  ExactPriors({answer.logits.data(), priors.size()}, 1, priors.data());
+  return priors;
+}
+
+float Difference(const Answer& a, const Answer& b, int moves) {
+  if (!a.IsFinite(moves) || !b.IsFinite(moves)) return INFINITY;
   float largest = std::max({std::abs(a.q - b.q), std::abs(a.d - b.d), std::abs(a.m - b.m) / 100});
-  std::array<std::array<float, kMaxMoves>, 2> priors;
-  ExactPriors({a.logits.data(), moves}, 1, priors[0].data());
-  ExactPriors({b.logits.data(), moves}, 1, priors[1].data());
-  for (size_t i = 0; i < moves; ++i)
-    largest = std::max(largest, std::abs(priors[0][i] - priors[1][i]));
+  const std::vector<float> of_a = PriorsOf(a, moves), of_b = PriorsOf(b, moves);
+  for (int i = 0; i < moves; ++i) largest = std::max(largest, std::abs(of_a[i] - of_b[i]));
   return largest;
 }
 
 }  // namespace
-
-std::vector<Query> SampleQueries(const InputFormat& format, size_t count) {
-  std::vector<Query> queries(count);
-  for (size_t i = 0; i < count; ++i) {
-    const char* const fen = kSamplePositions[(10 + i) % kSamplePositions.size()];
-    const chess::Game game(chess::ParseFen(fen)->position);
-    WriteQuery(game, chess::LegalMoves(game.position()), format, HistoryFill::kFenOnly, queries[i]);
-  }
-  return queries;
-}
 
 Deviation MeanDeviation(std::span<const Query> queries, std::span<const Answer> exact,
                         std::span<const Answer> rough) {
   Deviation mean;
   const double share = 1.0 / static_cast<double>(queries.size());
   for (size_t i = 0; i < queries.size(); ++i) {
-    const size_t moves = queries[i].move_count;
-    std::vector<float> wanted(moves);
-    std::vector<float> given(moves);
-    ExactPriors({exact[i].logits.data(), moves}, 1, wanted.data());
-    ExactPriors({rough[i].logits.data(), moves}, 1, given.data());
-    for (size_t move = 0; move < moves; ++move) {
-      constexpr double kFloor = 1e-30;
+    const std::vector<float> wanted = PriorsOf(exact[i], queries[i].move_count);
+    const std::vector<float> given = PriorsOf(rough[i], queries[i].move_count);
+    for (size_t move = 0; move < wanted.size(); ++move) {
+      constexpr double kFloor = 1e-30;  // Keeps the logarithm finite.
       mean.policy_divergence +=
           share * wanted[move] * std::log((wanted[move] + kFloor) / (given[move] + kFloor));
     }
@@ -79,6 +69,15 @@ absl::StatusOr<Comparison> Comparison::With(Backend& oracle) {
                    EvaluateCycle(oracle, comparison.queries_, kComparedPositions));
   comparison.answers_.assign(batch->answers().begin(), batch->answers().end());
   return comparison;
+}
+
+absl::StatusOr<Comparison> Comparison::WithCpu(const Network& network) {
+  // For so few positions, transforming the weights would take longer than it saves.
+  BackendOptions options("", {{"compact", "1024"}});
+  const int cores = std::min(AvailableCores(), kComparedPositions);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Backend> cpu,
+                   kCpuBackend.make({options, cores, [&] { return network; }}));
+  return With(*cpu);
 }
 
 absl::StatusOr<double> Comparison::LargestError(Backend& backend,

@@ -1,3 +1,4 @@
+// Measures how far one backend's answers are from another's.
 #pragma once
 
 #include <vector>
@@ -5,9 +6,6 @@
 #include "neural/backend.h"
 
 namespace salvo {
-
-// Up to 33 positions of every phase of the game.
-std::vector<Query> SampleQueries(const InputFormat& format, size_t count);
 
 // Means over positions. They are infinite or NaN if an answer is.
 struct Deviation {
@@ -22,6 +20,8 @@ Deviation MeanDeviation(std::span<const Query> queries, std::span<const Answer> 
 class Comparison {
  public:
   static absl::StatusOr<Comparison> With(Backend& oracle);
+  // With `cpu` in fp32, which is quick enough for any network.
+  static absl::StatusOr<Comparison> WithCpu(const Network& network);
 
   // The largest difference in Q, D, a prior or hundreds of plies left, in batches of these sizes.
   absl::StatusOr<double> LargestError(Backend& backend, std::span<const int> sizes) const;

@@ -2,21 +2,20 @@ sources = files(
   'backend_options.cc',
   'comparison.cc',
   'cpu/cpu_backend.cc',
-  'cpu/cpu_training.cc',
-  'cpu/crew.cc',
   'cpu/pass.cc',
   'cpu/precision_choice.cc',
   'cpu/program.cc',
-  'cpu/scheduler.cc',
+  'cpu/threads/scheduler.cc',
+  'cpu/threads/thread_team.cc',
   'cpu/weight_packer.cc',
-  'fallback_backend.cc',
-  'gpu_backend.cc',
-  'random_backend.cc',
+  'cuda/cuda_kinds.cc',
+  'host/host_training_device.cc',
+  'host/random_backend.cc',
+  'host/serial_backend.cc',
   'reference/reference_backend.cc',
   'registry.cc',
-  'serial_backend.cc',
-  'spread_backend.cc',
-  'trivial_backend.cc',
+  'wrappers/fallback_backend.cc',
+  'wrappers/spread_backend.cc',
 )
 
 highway = dependency('libhwy')
@@ -25,14 +24,13 @@ highway = dependency('libhwy')
 needs += declare_dependency(
   link_with: static_library(
     'cpu_kernels',
-    'cpu/arithmetic.cc',
-    'cpu/kernels.cc',
-    'cpu/training_kernels.cc',
+    'cpu/arithmetic/arithmetic.cc',
+    'cpu/kernels/kernels.cc',
+    'cpu/training/training_kernels.cc',
     override_options: ['unity=off'] + (get_option('optimization') == 'g' ? ['optimization=1'] : []),
     cpp_args: [
       '-fno-sanitize=alignment,bounds,null,object-size,pointer-overflow',
-      # These two let the compiler vectorise the formulas of training.
-      '-fopenmp-simd',
+      # Lets the compiler vectorise the formulas of libs/graph.
       '-fno-trapping-math',
     ],
     dependencies: [neural_dep, highway],

@@ -2,8 +2,8 @@
 #include <iostream>
 
 #include "base/status_macros.h"
-#include "cli/benchmark_record.h"
 #include "cli/subcommands.h"
+#include "diagnostics/benchmark_record.h"
 
 namespace salvo {
 

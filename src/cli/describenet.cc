@@ -1,3 +1,4 @@
+// salvo describenet
 #include <algorithm>
 #include <iostream>
 
@@ -18,23 +19,12 @@ void PrintRow(const char* name, const absl::AlphaNum& value) {
   std::cout << absl::StrFormat("%28s: %s\n", name, value.Piece());
 }
 
-const char* InputName(int format) {
-  switch (format) {
-    case 1:
-      return "INPUT_CLASSICAL_112_PLANE";
-    case 2:
-      return "INPUT_112_WITH_CASTLING_PLANE";
-    case 3:
-      return "INPUT_112_WITH_CANONICALIZATION";
-    case 4:
-      return "INPUT_112_WITH_CANONICALIZATION_HECTOPLIES";
-    case 5:
-      return "INPUT_112_WITH_CANONICALIZATION_V2";
-    case 132:
-      return "INPUT_112_WITH_CANONICALIZATION_HECTOPLIES_ARMAGEDDON";
-    default:
-      return "INPUT_112_WITH_CANONICALIZATION_V2_ARMAGEDDON";
-  }
+std::string InputName(int format) {
+  constexpr std::array kNames{"CLASSICAL_112_PLANE", "112_WITH_CASTLING_PLANE",
+                              "112_WITH_CANONICALIZATION", "112_WITH_CANONICALIZATION_HECTOPLIES",
+                              "112_WITH_CANONICALIZATION_V2"};
+  // See InputFormat::FromNumber.
+  return absl::StrCat("INPUT_", kNames[format % 128 - 1], format > 128 ? "_ARMAGEDDON" : "");
 }
 
 // In lc0's words, which scripts look for.
@@ -56,7 +46,11 @@ void PrintFormat(const lczero::Header& header) {
 }
 
 void PrintSizes(const Network& network, size_t parameters) {
-  const Parameters& tensors = network.parameters;
+  std::map<std::string, size_t> tensors;  // Their sizes.
+  for (const graph::Node& node : network.graph.nodes) {
+    const auto* parameter = std::get_if<graph::op::Parameter>(&node.operation);
+    if (parameter) tensors[parameter->name] = parameter->dimensions.size();
+  }
   const auto count = [&](const std::string& scope, const std::string& part) {
     return std::ranges::count_if(tensors, [&](const auto& tensor) {
       return tensor.first.starts_with(scope) && tensor.first.ends_with(part);
@@ -66,11 +60,11 @@ void PrintSizes(const Network& network, size_t parameters) {
   if (tensors.contains("input/biases")) {
     PrintRow("Blocks", count("residual/", "/conv1/weights"));
     PrintRow("SE blocks", count("residual/", "/se/excite/weights"));
-    PrintRow("Filters", tensors.at("input/biases").size());
+    PrintRow("Filters", tensors.at("input/biases"));
   }
   if (tensors.contains("embedding/dense/biases")) {
     PrintRow("Encoders", count("encoder/", "/attention/out/weights"));
-    PrintRow("Embedding size", tensors.at("embedding/dense/biases").size());
+    PrintRow("Embedding size", tensors.at("embedding/dense/biases"));
     PrintRow("Smolgen", tensors.contains("smolgen/weights") ? "yes" : "no");
   }
   PrintRow("Parameters", parameters);

@@ -2,7 +2,6 @@ sources = files(
   'analyse.cc',
   'backendbench.cc',
   'benchmark.cc',
-  'benchmark_record.cc',
   'compare.cc',
   'data.cc',
   'describenet.cc',

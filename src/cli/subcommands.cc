@@ -37,4 +37,6 @@ void PrintNotice(const std::string& text) {
   std::cerr << line + "\n";
 }
 
+void PrintResult(const std::string& line) { std::cout << line << std::endl; }
+
 }  // namespace salvo

@@ -30,6 +30,7 @@ struct Invocation {
 
 // Diagnostics go to the standard error, and only results to the standard output.
 void PrintNotice(const std::string& text);
+void PrintResult(const std::string& line);
 
 absl::Status RunUci(const Invocation& invocation);
 absl::Status RunAnalyse(const Invocation& invocation);

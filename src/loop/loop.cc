@@ -8,10 +8,10 @@
 #include "base/status_macros.h"
 #include "base/stopwatch.h"
 #include "lczero/network_writer.h"
+#include "neural/models/generated_network.h"
 #include "selfplay/tournament.h"
 #include "system/files.h"
 #include "training/examples.h"
-#include "training/new_network.h"
 
 namespace salvo {
 namespace {

@@ -1,3 +1,5 @@
+// The interface between the engine and whatever evaluates positions: batches of queries go in, and
+// answers come out.
 #pragma once
 
 #include <memory>

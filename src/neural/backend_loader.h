@@ -1,3 +1,4 @@
+// How the engine asks for a backend without knowing which exist.
 #pragma once
 
 #include <functional>
@@ -23,7 +24,6 @@ struct BackendRequest {
   int threads = 0;  // 0 for every core.
 };
 
-// Lets the engine switch backends without knowing which exist.
 using BackendLoader =
     std::function<absl::StatusOr<std::unique_ptr<Backend>>(const BackendRequest&, const Notifier&)>;
 

@@ -35,7 +35,8 @@ void Cache::Touch() {
   // A larger cache may never be filled, and would keep the engine from getting ready.
   constexpr size_t kLargest = size_t{256} << 20;
   if (slots_ * kSlotBytes > kLargest) return;
-  for (size_t at = 0; at < slots_ * kSlotBytes; at += 4096) memory_.as<char>()[at] = 0;
+  constexpr size_t kPageBytes = 4096;
+  for (size_t at = 0; at < slots_ * kSlotBytes; at += kPageBytes) memory_.as<char>()[at] = 0;
 }
 
 bool Cache::Find(uint64_t key, int move_count, Evaluation& evaluation) const {
@@ -72,9 +73,12 @@ void Cache::Insert(uint64_t key, const Evaluation& evaluation) {
 }
 
 uint64_t* Cache::Slot(uint64_t key, size_t part) const {
-  return memory_.as<uint64_t>() + (((key >> 32) * slots_ >> 32) + part) * (kSlotBytes / 8);
+  // Scales the key's top half to the number of slots, which spares a division.
+  const size_t first = (key >> 32) * slots_ >> 32;
+  return memory_.as<uint64_t>() + (first + part) * (kSlotBytes / sizeof(uint64_t));
 }
 
+// A cheap hash of all that must match. The odd constant spreads small numbers over every bit.
 uint64_t Cache::Check(uint64_t key, size_t part, const uint64_t* payload) const {
   uint64_t check = key + (generation_ * 8 + part) * 0x9e3779b97f4a7c15;
   for (size_t i = 0; i < kPayloadWords; ++i) check = std::rotl(check, 9) + payload[i];

@@ -1,3 +1,4 @@
+// The cache of network evaluations.
 #pragma once
 
 #include <cstdint>

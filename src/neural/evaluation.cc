@@ -6,8 +6,10 @@
 namespace salvo {
 namespace {
 
+// Of a prior's logarithm. 255 such steps reach down to a probability of 3 in a million.
 constexpr float kStepsPerUnit = 20;
 
+// Vectors of four, which every processor has.
 using Floats = float __attribute__((vector_size(16)));
 using Ints = int __attribute__((vector_size(16)));
 using Bytes = uint8_t __attribute__((vector_size(4)));
@@ -16,7 +18,7 @@ Ints NearestSteps(Floats steps) {
   return __builtin_convertvector(steps < 255 ? steps + 0.5f : 255, Ints);
 }
 
-// Those after the last whole vector, and then moves that have no chance.
+// The logits after the last whole vector, padded with ones that have no chance.
 Floats LastLogits(std::span<const float> logits) {
   const auto at = [logits](size_t lane) {
     const size_t index = logits.size() / 4 * 4 + lane;

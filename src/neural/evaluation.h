@@ -1,3 +1,4 @@
+// A network's answer in the compact form that the search and the cache keep.
 #pragma once
 
 #include <algorithm>

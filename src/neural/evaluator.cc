@@ -24,6 +24,7 @@ bool Evaluator::Request::Contains(uint64_t cache_key) const {
 
 int Evaluator::Request::Add(const chess::Game& game, std::span<const chess::Move> moves) {
   const int index = size();
+  SALVO_ASSERT(index < std::ssize(results_) && !moves.empty());
   keys_.push_back(evaluator_.CacheKey(game));
   WriteQuery(game, moves, evaluator_.traits().network.input, evaluator_.options_.history_fill,
              batch_->queries()[index]);
@@ -59,9 +60,12 @@ std::vector<float> Evaluator::Request::ExactPriors(int index) const {
 
 uint64_t Evaluator::CacheKey(const chess::Game& game) const {
   const chess::Position& position = game.position();
-  // Networks heed the clock more as the fifty-move rule comes near.
+  // Networks heed the clock more as the fifty-move rule comes near. Until then, positions whose
+  // clocks lie in one band share an entry, which lets most transpositions hit.
+  constexpr uint64_t kExactFrom = 80;
+  constexpr uint64_t kBand = 16;
   const uint64_t clock = position.halfmove_clock();
-  const uint64_t coarse_clock = clock < 80 ? clock / 16 : clock;
+  const uint64_t coarse_clock = clock < kExactFrom ? clock / kBand : clock;
   const uint64_t repeated = IsRepetitionForNetwork(game, game.length()) ? 1 : 0;
   uint64_t history = Mix(coarse_clock << 8 | repeated << 7 | position.en_passant());
   for (int back = 1; back <= std::min(options_.cache_history_length, game.length()); ++back) {
@@ -83,6 +87,7 @@ absl::StatusOr<std::span<Evaluator::Request>> Evaluator::Requests(int count, int
 
 void WriteQuery(const chess::Game& game, std::span<const chess::Move> moves,
                 const InputFormat& format, HistoryFill fill, Query& query) {
+  SALVO_ASSERT(moves.size() <= kMaxMoves);
   const Orientation orientation = EncodePlanes(game, format, fill, query.planes);
   query.move_count = static_cast<int>(moves.size());
   PolicyIndices(moves, orientation, query.policy_indices.data());

@@ -1,3 +1,4 @@
+// Positions in, priors and values out: all that the search knows of networks.
 #pragma once
 
 #include <atomic>
@@ -8,6 +9,7 @@
 #include "chess/game.h"
 #include "neural/backend.h"
 #include "neural/cache.h"
+#include "neural/encoding/encoder.h"
 #include "neural/evaluation.h"
 
 namespace salvo {
@@ -15,12 +17,11 @@ namespace salvo {
 struct EvaluatorOptions {
   friend bool operator==(const EvaluatorOptions&, const EvaluatorOptions&) = default;
 
-  float policy_temperature = 1.359f;
+  float policy_temperature = 1.359f;  // lc0's default.
   HistoryFill history_fill = HistoryFill::kFenOnly;
   int cache_history_length = 0;
 };
 
-// Positions in, priors and values out: all that the search knows of networks.
 class Evaluator {
  public:
   // Positions that go to the backend together. Their results enter the cache.

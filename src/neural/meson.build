@@ -1,21 +1,18 @@
 sources = files(
-  'models/architecture.cc',
-  'batch_timing.cc',
-  'buffer_plan.cc',
   'cache.cc',
   'encoding/encoder.cc',
+  'encoding/policy_index.cc',
+  'encoding/record_planes.cc',
   'evaluation.cc',
   'evaluator.cc',
-  'fusion.cc',
+  'material.cc',
+  'models/architecture.cc',
   'models/generated_network.cc',
-  'graph_builder.cc',
   'models/network.cc',
   'models/network_discovery.cc',
-  'encoding/policy_index.cc',
-  'query.cc',
-  'encoding/record_planes.cc',
   'models/residual_tower.cc',
   'models/transformer.cc',
+  'sample_batches.cc',
 )
 
 network = get_option('network') == '' ? meson.project_source_root() / 'networks/salvo.pb.gz' : get_option('network')

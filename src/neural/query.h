@@ -1,9 +1,12 @@
+// One position on its way to a backend, and what comes back. Both are plain data that a device can
+// read and write in place.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <span>
+#include <numeric>
 
+#include "graph/activation.h"
 #include "neural/encoding/planes.h"
 
 namespace salvo {
@@ -19,10 +22,22 @@ struct Query {
 
 // From the side to move's point of view.
 struct Answer {
-  // Sets q and d from a graph's value output.
-  void SetValue(std::span<const float> value_logits);
+  // Sets q and d from a graph's value output: the logits of a win, a draw and a loss, or just one.
+  SALVO_ANYWHERE void SetValue(const float* value, bool is_wdl) {
+    q = is_wdl ? 0 : tanhf(value[0]);
+    d = 0;
+    if (!is_wdl) return;
+    const float top = fmaxf(value[0], fmaxf(value[1], value[2]));
+    const float win = expf(value[0] - top), draw = expf(value[1] - top),
+                loss = expf(value[2] - top);
+    q = (win - loss) / (win + draw + loss);
+    d = draw / (win + draw + loss);
+  }
+
   // Of the numbers that the query asked for.
-  bool IsFinite(int move_count) const;
+  bool IsFinite(int move_count) const {
+    return std::isfinite(std::accumulate(logits.begin(), logits.begin() + move_count, q + d + m));
+  }
 
   float q;                              // Win less loss probability.
   float d;                              // Draw probability.

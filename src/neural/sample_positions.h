@@ -1,3 +1,4 @@
+// The positions that the benchmarks search, and that backends are checked on.
 #pragma once
 
 #include <array>

@@ -14,7 +14,7 @@
 namespace salvo {
 namespace {
 
-constexpr float kClockUnit = 100;
+constexpr float kClockUnit = 100;  // In plies.
 
 // The oldest records give illegal moves a probability of 0, so the moves come from the board. The
 // side to move is taken for White, and the one move that may be missed, en passant, has a share of
@@ -35,6 +35,7 @@ void MarkLegalMoves(const Planes& planes, std::array<float, kPolicySize>& probab
         chess::Count(position.pieces(color)) > 16)
       return;
   }
+  // Such records are never of Chess960, so castling needs the king on e1 and a rook in a corner.
   const chess::Bitboard corners =
       (planes.masks[kCastlingPlane] & 1) | (planes.masks[kCastlingPlane + 1] & 0x80);
   position.SetState({.castling_rooks = position.king(chess::kWhite) == 4
@@ -63,16 +64,17 @@ bool ListMoves(const std::array<float, kPolicySize>& probabilities, Example& exa
 absl::Status ScaleClockWeights(lczero::NetworkFile& file, float factor) {
   ASSIGN_OR_RETURN(const Network network, BuildNetwork(file));
   if (network.traits.input.clock_in_hundreds) return absl::OkStatus();
-  const Graph& graph = network.graph;
-  for (TensorId id = 0; id < graph.size(); ++id) {
-    const auto* linear = graph.At<op::Linear>(id);
-    if (!linear) continue;
-    const TensorId x = graph.nodes[id].inputs[0];
-    if (!graph.At<op::Input>(graph.At<op::Join>(x) ? graph.nodes[x].inputs[0] : x)) continue;
-    const size_t taps = linear->kernel * linear->kernel;
-    std::vector<float>& weights = file.tensors.at(linear->weights);
+  const graph::Graph& graph = network.graph;
+  for (graph::TensorId id = 0; id < graph.size(); ++id) {
+    if (!graph.At<graph::op::Linear>(id)) continue;
+    // The first layer reads the planes, with or without more channels after them.
+    const graph::TensorId x = graph.InputOf(id);
+    if ((graph.At<graph::op::Join>(x) ? graph.InputOf(x) : x) != graph::Graph::kInput) continue;
+    const auto& parameter = *graph.At<graph::op::Parameter>(graph.InputOf(id, 1));
+    const auto [outputs, inputs, taps] = parameter.dimensions;
+    std::vector<float>& weights = file.tensors.at(parameter.name);
     for (size_t i = 0; i < weights.size(); ++i) {
-      if (i / taps % graph.shape(x).channels == kClockPlane) weights[i] *= factor;
+      if (i / taps % inputs == kClockPlane) weights[i] *= factor;
     }
   }
   return absl::OkStatus();
@@ -97,10 +99,13 @@ absl::Status ToExample(const lczero::TrainingRecord& record, const InputFormat& 
   if (std::none_of(example.shares, example.shares + example.move_count, std::identity())) {
     return absl::DataLossError("a record gives no move a probability");
   }
+  // Records have the search's estimate from version 4 on, and the plies left from version 5.
   const float ratio = record.version < 4 ? 0 : q_ratio;
   // A network with a scalar value never expects a draw, which a WDL head must not learn.
   const bool scalar = record.best_d == 0 && !(record.flags & lczero::TrainingRecord::kProven);
-  const float best_d = scalar ? 0.37f * (1 - record.best_q * record.best_q) : record.best_d;
+  constexpr float kLevelDrawRate = 0.37f;  // An assumption, for a position with a Q of 0.
+  const float best_d =
+      scalar ? kLevelDrawRate * (1 - record.best_q * record.best_q) : record.best_d;
   example.q = std::lerp(record.result_q, record.best_q, ratio);
   example.d = std::clamp(std::lerp(record.result_d, best_d, ratio), 0.0f,
                          std::max(1 - std::abs(example.q), 0.0f));

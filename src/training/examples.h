@@ -1,3 +1,4 @@
+// Turns training records into the examples that a network learns from.
 #pragma once
 
 #include <vector>

@@ -10,10 +10,10 @@
 #include "base/status_macros.h"
 #include "base/stopwatch.h"
 #include "lczero/network_writer.h"
+#include "neural/models/generated_network.h"
 #include "system/files.h"
 #include "training/checkpoint.h"
 #include "training/examples.h"
-#include "training/new_network.h"
 #include "training/report_page.h"
 #include "training/tensorboard.h"
 

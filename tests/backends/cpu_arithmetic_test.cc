@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/kernels.h"
 
 namespace salvo::cpu {
 namespace {
@@ -26,12 +26,12 @@ double LargestError(const Kernels& kernels, size_t rows, bool whole_boards, cons
     for (size_t out = 0; out < block; ++out) panel[in * block + out] = weight(out, in, depth);
   }
   std::vector<float> encoded(arithmetic.panel_size(kInBlocks));
-  std::vector<float> room(RoomToEncode(rows, depth));
+  std::vector<float> scratch(ScratchToEncode(rows, depth));
   std::vector<float> y(rows * block);
   arithmetic.encode_panel(panel.data(), kInBlocks, encoded.data());
   const Rows plain{x.data(), rows * block, rows, kInBlocks};
-  arithmetic.multiply(
-      {arithmetic.encode_rows(plain, whole_boards, room.data()), encoded.data(), 1, y.data(), 0});
+  arithmetic.multiply({arithmetic.encode_rows(plain, whole_boards, scratch.data()), encoded.data(),
+                       1, y.data(), 0});
 
   double largest = 0;
   for (size_t at = 0; at < y.size(); ++at) {

@@ -5,9 +5,9 @@
 #include <latch>
 #include <thread>
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/kernels.h"
 #include "backends/reference/reference_backend.h"
-#include "lczero/network_writer.h"
+#include "backends/registry.h"
 #include "neural/models/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
@@ -16,8 +16,7 @@ namespace salvo {
 namespace {
 
 std::unique_ptr<Backend> CpuBackendFor(const NetworkShape& shape, const std::string& options) {
-  BackendOptions parsed = BackendOptions::Parse(options).value()[0];
-  return MakeCpuBackend(GenerateNetwork(shape), parsed, /*cores=*/1).value();
+  return MakeUncheckedBackend(kCpuBackend, options, GenerateNetwork(shape), /*cores=*/1).value();
 }
 
 std::vector<chess::Game> RandomGames(int count) {
@@ -130,26 +129,26 @@ TEST(CpuBackend, GivesTheSameBitsWhenOnePositionIsShared) {
   }
 }
 
-TEST(CpuCrew, DoesEachItemOnceWhenAStepIsShared) {
-  cpu::Crew crew;
-  std::array<float, 2> rooms{};
+TEST(CpuThreadTeam, DoesEachItemOnceWhenAStepIsShared) {
+  cpu::ThreadTeam team;
+  std::array<float, 2> scratches{};
   const std::jthread helper([&](const std::stop_token& stop) {
-    crew.Help(&rooms[1], [&] { return stop.stop_requested(); });
+    team.Help(&scratches[1], [&] { return stop.stop_requested(); });
   });
   std::array<int, 7> counts{};
   for (int step = 1; step <= 20; ++step) {
     // Neither part ends before both have begun, so the helper must take one.
     std::latch both(2);
-    crew.Split(
+    team.ParallelFor(
         counts.size(), 2,
-        [&](size_t first, size_t end, float* room) {
+        [&](size_t first, size_t end, float* scratch) {
           both.arrive_and_wait();
-          ++*room;
+          ++*scratch;
           for (size_t i = first; i < end; ++i) ++counts[i];
         },
-        rooms.data());
+        scratches.data());
     EXPECT_THAT(counts, testing::Each(step));
-    EXPECT_THAT(rooms, testing::Each(step));
+    EXPECT_THAT(scratches, testing::Each(step));
   }
 }
 

@@ -3,7 +3,8 @@
 #include "absl/strings/str_format.h"
 #include "backends/comparison.h"
 #include "backends/cpu/cpu_backend.h"
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/kernels.h"
+#include "backends/registry.h"
 #include "chess/fen.h"
 #include "chess/notation.h"
 #include "lczero/gzip_file.h"
@@ -17,8 +18,7 @@ namespace salvo {
 namespace {
 
 std::unique_ptr<Backend> CpuWith(Network network, const std::string& options) {
-  BackendOptions parsed = BackendOptions::Parse(options).value()[0];
-  return MakeCpuBackend(std::move(network), parsed, /*cores=*/2).value();
+  return MakeUncheckedBackend(kCpuBackend, options, std::move(network), /*cores=*/2).value();
 }
 
 Deviation DeviationOf(Backend& backend, std::span<const chess::Game> games,

@@ -1,14 +1,37 @@
 #include "absl/strings/str_replace.h"
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/kernels.h"
 #include "backends/registry.h"
 #include "chess/notation.h"
 #include "support/answers.h"
+#include "support/recorded_networks.h"
 #include "support/recordings.h"
+#include "support/scratch_folder.h"
 
 namespace salvo {
 namespace {
 
 std::string NameOf(const std::string& file) { return file.substr(0, file.find('.')); }
+
+// These were read from what lc0 0.33.0-dev (909a408) prints with `--backend=eigen
+// --minibatch-size=1
+// --verbose-move-stats --policy-softmax-temp=1` and `go nodes 1`, so they have its rounding.
+TEST(GeneratedNetwork, GivesLc0sOutputs) {
+  const ScratchFolder folder;
+  for (const std::string name : {"tower", "transformer"}) {
+    const std::string path = folder.Write(name, RecordedNetworkBytes(name));
+    for (const char* kind : {"reference", "cpu"}) {
+      const auto backend = LoadBackend({path, kind, "precision=fp32"}, IgnoreNotice).value();
+      for (const Recording& recording :
+           ReadRecordings(SALVO_TESTS "/backends/recordings/" + name + ".jsonl")) {
+        SCOPED_TRACE(absl::StrCat(name, " on ", kind));
+        const Answer answer = AnswersOf(*backend, {&recording.game, 1})[0];
+        ExpectRecordedValues(answer, recording, /*tolerance=*/1e-3, /*draw_tolerance=*/5e-3);
+        EXPECT_NEAR(answer.q, recording.fields["q"].get<float>(), 1e-4);
+        EXPECT_NEAR(answer.m, recording.fields["m"].get<float>(), 0.06);
+      }
+    }
+  }
+}
 
 class RecordedNetwork : public testing::TestWithParam<std::string> {
  protected:

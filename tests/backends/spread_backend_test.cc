@@ -1,4 +1,4 @@
-#include "backends/spread_backend.h"
+#include "backends/wrappers/spread_backend.h"
 
 #include <gmock/gmock.h>
 
@@ -13,10 +13,10 @@
 namespace salvo {
 namespace {
 
-std::vector<int> SharesOf(int positions, const std::vector<Pace>& paces,
+std::vector<int> SharesOf(int positions, const std::vector<CostModel>& costs,
                           const std::vector<double>& queued) {
-  std::vector<int> shares(paces.size());
-  ShareOut(positions, paces, queued, shares);
+  std::vector<int> shares(costs.size());
+  ShareOut(positions, costs, queued, shares);
   return shares;
 }
 
@@ -31,12 +31,12 @@ TEST(SpreadBackend, SharesOutEveryPositionOnce) {
   std::mt19937 random(1);
   const auto any = [&] { return std::exp(std::uniform_real_distribution(-14.0, 0.0)(random)); };
   for (int round = 0; round < 3000; ++round) {
-    std::vector<Pace> paces(1 + random() % 8);
-    std::vector<double> queued(paces.size());
-    std::ranges::generate(paces, [&] { return Pace{any(), any()}; });
+    std::vector<CostModel> costs(1 + random() % 8);
+    std::vector<double> queued(costs.size());
+    std::ranges::generate(costs, [&] { return CostModel{any(), any()}; });
     std::ranges::generate(queued, any);
     const int positions = 1 + round % 1024;
-    const std::vector<int> shares = SharesOf(positions, paces, queued);
+    const std::vector<int> shares = SharesOf(positions, costs, queued);
     ASSERT_EQ(std::reduce(shares.begin(), shares.end()), positions);
     ASSERT_GE(std::ranges::min(shares), 0);
   }

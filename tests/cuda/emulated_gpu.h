@@ -10,6 +10,7 @@ namespace salvo {
 class EmulatedGpu : public testing::Test {
  protected:
   EmulatedGpu() { machine = {}; }
+  ~EmulatedGpu() override { machine = {}; }
 
   cuda_host::Machine& machine = cuda_host::machine();
 };

@@ -1,8 +1,8 @@
 // Planted bugs, each of which the stand-ins must expose.
 #include "cuda_host/primitives.h"
 
-#include "backends/cuda/matrix_multiplier.h"
-#include "backends/cuda/runtime.h"
+#include "backends/cuda/runtime/matrix_multiplier.h"
+#include "backends/cuda/runtime/runtime.h"
 #include "cuda/emulated_gpu.h"
 #include "support/status_matchers.h"
 
@@ -101,8 +101,8 @@ TEST_F(Emulator, RefusesWhatCublasForbids) {
   const Stream stream = NewStream().value();
   const DeviceMemory a = Allocate(256).value();
   const DeviceMemory b = Allocate(256).value();
-  const MatrixMultiplier multiplier =
-      MatrixMultiplier::Create(stream.get(), CUDA_R_32F, /*reduced=*/false).value();
+  MatrixMultiplier multiplier;
+  ASSERT_OK(multiplier.Start(stream.get(), CUDA_R_32F, /*tensor_cores=*/false));
   ASSERT_OK(multiplier.Enqueue(a.get(), a.get(), b.get(), 8, 8, 8));
   EXPECT_FAILS(multiplier.Enqueue(a.get(), b.get(), b.get(), 8, 8, 8), "overlaps");
   EXPECT_FAILS(multiplier.Enqueue(a.get(), a.get(), b.get(), 9, 8, 8), "out of range");

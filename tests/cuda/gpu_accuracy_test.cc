@@ -1,6 +1,7 @@
 #include "backends/comparison.h"
-#include "backends/gpu_backend.h"
+#include "backends/cuda/cuda_backend.h"
 #include "backends/reference/reference_backend.h"
+#include "backends/registry.h"
 #include "chess/notation.h"
 #include "cuda/emulated_gpu.h"
 #include "neural/models/generated_network.h"
@@ -22,8 +23,8 @@ void PrintTo(const GpuMode& mode, std::ostream* out) { *out << mode.name; }
 
 absl::StatusOr<std::unique_ptr<Backend>> UncheckedBackend(const Network& network, cuda::Kind kind,
                                                           const std::string& text) {
-  BackendOptions options = BackendOptions::Parse(text).value()[0];
-  return cuda::MakeBackend(network, ReadGpuSettings(kind, options).value());
+  const char* const name = cuda::kKindNames[static_cast<int>(kind)];
+  return MakeUncheckedBackend(*FindBackendKind(name), text, network, /*cores=*/1);
 }
 
 class EveryGpuMode : public EmulatedGpu, public testing::WithParamInterface<GpuMode> {

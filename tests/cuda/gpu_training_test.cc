@@ -1,3 +1,4 @@
+#include "backends/cuda/cuda_backend.h"
 #include "cuda/emulated_gpu.h"
 #include "support/status_matchers.h"
 #include "support/training_rig.h"
@@ -10,11 +11,13 @@ class GpuTraining : public EmulatedGpu {};
 TEST_F(GpuTraining, HasTheProcessorsGradients) {
   for (const NetworkShape& shape : {kTower, kOldTower, kTransformer, kMapTransformer}) {
     const lczero::NetworkFile file = GenerateNetworkFile(shape);
-    const absl::StatusOr<Parameters> gradients =
-        SampleGradients(file, DevicesFor("cudnn", ""), 4, 2);
+    const absl::StatusOr<graph::Parameters> gradients =
+        SampleGradients(BuildNetwork(file).value(), DevicesFor("cudnn", ""), 4, 2);
     ASSERT_OK(gradients);
-    EXPECT_LT(GradientError(*gradients, SampleGradients(file, DevicesFor("cpu"), 4, 2).value()),
-              1e-3);
+    EXPECT_LT(
+        GradientError(*gradients,
+                      SampleGradients(BuildNetwork(file).value(), DevicesFor("cpu"), 4, 2).value()),
+        1e-3);
   }
   EXPECT_EQ(machine.library_tensor_core_calls, 0);
 }
@@ -28,11 +31,12 @@ TEST_F(GpuTraining, RoundsAsTheProcessorImitatesIt) {
         {TrainingPrecision::kBf16, Toggle::kAuto, 0.05},
         {TrainingPrecision::kFp32, Toggle::kOn, 0.02}}) {
     machine.library_tensor_core_calls = 0;
-    const absl::StatusOr<Parameters> gradients =
-        SampleGradients(file, DevicesFor("cudnn", "", precision, tensor_cores), 2, 2);
+    const absl::StatusOr<graph::Parameters> gradients = SampleGradients(
+        BuildNetwork(file).value(), DevicesFor("cudnn", "", precision, tensor_cores), 2, 2);
     ASSERT_OK(gradients);
-    EXPECT_LT(GradientError(*gradients,
-                            SampleGradients(file, DevicesFor("cpu", "", precision), 2, 2).value()),
+    EXPECT_LT(GradientError(*gradients, SampleGradients(BuildNetwork(file).value(),
+                                                        DevicesFor("cpu", "", precision), 2, 2)
+                                            .value()),
               tolerance);
     EXPECT_EQ(machine.library_tensor_core_calls > 0, tensor_cores != Toggle::kOff);
   }
@@ -40,7 +44,7 @@ TEST_F(GpuTraining, RoundsAsTheProcessorImitatesIt) {
 
 TEST_F(GpuTraining, UpdatesAsTheProcessorDoesOnACardThatIsNearlyFull) {
   machine.devices[0].memory_bytes = 5'600'000;
-  std::vector<Parameters> weights;
+  std::vector<graph::Parameters> weights;
   for (const char* backend : {"cudnn", "cpu"}) {
     const TrainingDevices devices = DevicesFor(backend, "");
     Cluster alone;
@@ -56,7 +60,7 @@ TEST_F(GpuTraining, UpdatesAsTheProcessorDoesOnACardThatIsNearlyFull) {
 }
 
 TEST_F(GpuTraining, OrthogonalisesAsTheProcessorDoes) {
-  std::vector<Parameters> weights;
+  std::vector<graph::Parameters> weights;
   for (const char* backend : {"cudnn", "cpu"}) {
     const TrainingDevices devices = DevicesFor(backend, "");
     Cluster alone;
@@ -67,7 +71,9 @@ TEST_F(GpuTraining, OrthogonalisesAsTheProcessorDoes) {
     (*learner)->Update((*learner)->FindGradients(SampleExamples(4)).value(), 1, 1, 0.1f);
     ASSERT_OK((*learner)->Read(Learner::kWeights, weights.emplace_back()));
   }
-  const auto matrix = [](Parameters& all) { return Parameters{*all.find("input/weights")}; };
+  const auto matrix = [](graph::Parameters& all) {
+    return graph::Parameters{*all.find("input/weights")};
+  };
   EXPECT_LT(GradientError(matrix(weights[0]), matrix(weights[1])), 1e-3);
 }
 
@@ -81,8 +87,8 @@ TEST_F(GpuTraining, SumsOverRanksAfterWhatCameBeforeAndBeforeWhatFollows) {
     std::array<float, 2> values{1, 1.001f};
     const std::shared_ptr<float> memory = device.Allocate(2).value();
     device.Upload(std::as_bytes(std::span(values)), memory.get());
-    const Instruction doubling =
-        instruction::ForRows{1, 2, formula::Mix{memory.get(), memory.get(), 2}};
+    const graph::Instruction doubling = graph::instruction::ForRows::OverArrays(
+        graph::op::Scale{2}, 1, 2, memory.get(), memory.get());
     device.Run(doubling);
     device.StartSum({memory.get(), 2});
     device.FinishSums();
@@ -94,8 +100,8 @@ TEST_F(GpuTraining, SumsOverRanksAfterWhatCameBeforeAndBeforeWhatFollows) {
 
 TEST_F(GpuTraining, SaysWhatACardLacks) {
   machine.devices[0].capability = 61;
-  EXPECT_FAILS(cuda::MakeTrainingDevice({.precision = TrainingPrecision::kBf16}), "no bf16");
-  EXPECT_FAILS(cuda::MakeTrainingDevice({.tensor_cores = Toggle::kOn}), "no tensor cores");
+  EXPECT_FAILS(cuda::MakeTrainingDevice(0, {.precision = TrainingPrecision::kBf16}), "no bf16");
+  EXPECT_FAILS(cuda::MakeTrainingDevice(0, {.tensor_cores = Toggle::kOn}), "no tensor cores");
 }
 
 }  // namespace

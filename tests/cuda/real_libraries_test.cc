@@ -1,4 +1,4 @@
-#include "backends/cuda/libraries.h"
+#include "backends/cuda/runtime/libraries.h"
 #include "support/status_matchers.h"
 
 #if __has_include(<nccl.h>)

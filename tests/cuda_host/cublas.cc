@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "backends/cuda/libraries.h"
+#include "backends/cuda/runtime/libraries.h"
 #include "cuda_host/machine.h"
 #include "cuda_host/operands.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "backends/cuda/libraries.h"
+#include "backends/cuda/runtime/libraries.h"
 #include "cuda_host/machine.h"
 #include "cuda_host/operands.h"
 

@@ -1,4 +1,4 @@
-#include "backends/cuda/libraries.h"
+#include "backends/cuda/runtime/libraries.h"
 #include "cuda_host/machine.h"
 #include "cuda_host/operands.h"
 

@@ -5,13 +5,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "backends/backend_options.h"
-#include "backends/trivial_backend.h"
+#include "backends/host/trivial_backend.h"
 #include "chess/epd.h"
 #include "chess/perft.h"
 #include "chess/pgn_reader.h"
+#include "graph/fusion.h"
 #include "lczero/network_writer.h"
 #include "neural/encoding/record_planes.h"
-#include "neural/fusion.h"
 #include "neural/models/generated_network.h"
 #include "support/scratch_folder.h"
 #include "training/data_summary.h"
@@ -29,7 +29,7 @@ bool FuzzUci(const std::string& bytes) {
   std::ostringstream out;
   Session(out,
           [](const BackendRequest& /*request*/, const Notifier& /*notify*/) {
-            return MakeTrivialBackend();
+            return std::make_unique<TrivialBackend>();
           },
           {"auto"})
       .Run(in);
@@ -77,7 +77,7 @@ bool FuzzNetwork(const std::string& bytes) {
   absl::StatusOr<lczero::NetworkFile> file = lczero::ParseNetworkFile(bytes);
   if (!file.ok()) return false;
   absl::StatusOr<Network> network = BuildNetwork(*std::move(file));
-  return network.ok() && Fuse(network->graph, network->parameters, 8).ok();
+  return network.ok() && Fuse(network->graph, {.head_multiple = 8}).size() > 0;
 }
 
 // A file that is not gzipped is read as it is.

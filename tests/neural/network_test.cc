@@ -1,10 +1,6 @@
 #include "neural/models/network.h"
 
-#include <set>
-
 #include "lczero/network_writer.h"
-#include "neural/buffer_plan.h"
-#include "neural/fusion.h"
 #include "neural/models/generated_network.h"
 #include "support/status_matchers.h"
 
@@ -63,21 +59,15 @@ TEST(Network, NamesTheTensorThatDoesNotFit) {
                "3 outputs instead of 1");
 }
 
-TEST(Fusion, LeavesTwoKernelsABlockAndFewBuffers) {
-  const auto fuse = [](int blocks) {
-    Network network = GenerateNetwork({.blocks = blocks, .channels = 4});
-    return Fuse(network.graph, network.parameters).value();
-  };
-  const FusedGraph graph = fuse(9);
-  EXPECT_EQ(graph.size(), fuse(1).size() + 2 * 8);
-
-  const std::vector<int> buffers = PlanBuffers(graph);
-  EXPECT_LE(std::set(buffers.begin(), buffers.end()).size(), 6U);
-  const std::vector<std::vector<TensorId>> readers = graph.Readers();
-  for (TensorId id = 0; id < graph.size(); ++id) {
-    const TensorId last_use = std::min(readers[id].back(), graph.size() - 1);
-    for (TensorId later = id + 1; later <= last_use; ++later)
-      EXPECT_NE(buffers[later], buffers[id]);
+// The sums are those of release 0.2.0's networks, so that a seed goes on giving the same run.
+TEST(Network, StartsFromTheSameWeightsForASeedInEveryRelease) {
+  for (const auto& [text, expected] : {std::pair{"2x16", 784.2355}, {"t2x16", 3364.9541}}) {
+    double sum = 0;
+    const lczero::NetworkFile file = NewNetwork(ParseShape(text).value());
+    for (const auto& [name, values] : file.tensors) {
+      for (size_t i = 0; i < values.size(); ++i) sum += values[i] * static_cast<double>(i % 7);
+    }
+    EXPECT_NEAR(sum, expected, 1e-3) << text;
   }
 }
 

@@ -4,8 +4,8 @@
 
 #include <latch>
 
+#include "backends/host/serial_backend.h"
 #include "backends/registry.h"
-#include "backends/serial_backend.h"
 #include "chess/fen.h"
 
 namespace salvo {

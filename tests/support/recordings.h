@@ -19,6 +19,7 @@ struct Recording {
   nlohmann::json fields;
 };
 
+// A relative name is among the reference data.
 inline std::vector<Recording> ReadRecordings(const std::string& name) {
   std::vector<Recording> recordings;
   std::ifstream file(SharedData("golden") / name);
@@ -32,12 +33,12 @@ inline std::vector<Recording> ReadRecordings(const std::string& name) {
 }
 
 // Compares Q, D and the priors.
-inline void ExpectRecordedValues(const Answer& answer, const Recording& recording,
-                                 double tolerance) {
+inline void ExpectRecordedValues(const Answer& answer, const Recording& recording, double tolerance,
+                                 double draw_tolerance = 0) {
   const nlohmann::json& lc0 = recording.fields;
   SCOPED_TRACE(lc0["name"].dump());
   EXPECT_NEAR(answer.q, lc0["q"].get<float>(), tolerance);
-  EXPECT_NEAR(answer.d, lc0["d"].get<float>(), tolerance);
+  EXPECT_NEAR(answer.d, lc0["d"].get<float>(), std::max(tolerance, draw_tolerance));
   const chess::LegalMoves moves(recording.game.position());
   std::vector<float> policy(moves.size());
   ExactPriors({answer.logits.data(), policy.size()}, 1, policy.data());

@@ -1,8 +1,8 @@
 #include <numeric>
-#include <random>
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/kernels.h"
 #include "backends/reference/reference_backend.h"
+#include "support/finite_differences.h"
 #include "support/status_matchers.h"
 #include "support/training_rig.h"
 
@@ -18,17 +18,10 @@ struct LearnerRig {
             Learner::Create(file, options, *BatchShape::Of(positions, 2), devices, alone).value()),
         examples(SampleExamples(positions)) {}
 
-  Parameters Read(Learner::Array array) {
-    Parameters tensors;
+  graph::Parameters Read(Learner::Array array) {
+    graph::Parameters tensors;
     EXPECT_TRUE(learner->Read(array, tensors).ok());
     return tensors;
-  }
-
-  double LossWith(const Parameters& weights) {
-    learner->Write(Learner::kWeights, weights);
-    const Scores scores = learner->FindGradients(examples).value().scores;
-    return scores[Losses::kPolicyLoss] + scores[Losses::kValueLoss] +
-           LossWeights().moves_left * scores[Losses::kMovesLeftLoss];
   }
 
   TrainingDevices devices = DevicesFor("cpu");
@@ -43,36 +36,8 @@ class EveryShape : public testing::TestWithParam<int> {
       std::array{kTower, kOldTower, kTransformer, kMapTransformer, kAttentionTower}[GetParam()]);
 };
 
-// The direction mixes the gradient, which would expose a wrong size, with noise, which would expose
-// a part that is missing.
 TEST_P(EveryShape, HasTheGradientsOfFiniteDifferences) {
-  LearnerRig rig(file);
-  rig.LossWith(file.tensors);
-  std::mt19937 random(1);
-  std::normal_distribution<double> normal;
-  const Parameters gradients = rig.Read(Learner::kGradients);
-  EXPECT_EQ(gradients.size(), file.tensors.size());
-  for (const auto& [name, gradient] : gradients) {
-    if (name.ends_with("/means") || name.ends_with("/variances")) continue;
-    const double length =
-        std::sqrt(std::inner_product(gradient.begin(), gradient.end(), gradient.begin(), 1e-10));
-    std::vector<double> direction;
-    for (const float slope : gradient)
-      direction.push_back(slope / length + normal(random) / std::sqrt(gradient.size()));
-    const double expected =
-        std::inner_product(gradient.begin(), gradient.end(), direction.begin(), 0.0);
-    const auto loss_at = [&, tensor = name](double distance) {
-      Parameters moved = file.tensors;
-      for (size_t i = 0; i < direction.size(); ++i)
-        moved[tensor][i] += static_cast<float>(distance * direction[i]);
-      return rig.LossWith(moved);
-    };
-    // Long steps drown the rounding, and short ones cross fewer kinks.
-    double error = INFINITY;
-    for (const double step : {0.1, 0.01, 0.001})
-      error = std::min(error, std::abs((loss_at(step) - loss_at(-step)) / (2 * step) - expected));
-    EXPECT_LT(error, 0.02 * length + 2e-5) << name << ", whose gradient is " << length << " long";
-  }
+  ExpectGradientsOfFiniteDifferences(BuildNetwork(file).value(), "cpu");
 }
 
 TEST_P(EveryShape, ScoresWhatTheReferenceBackendAnswers) {
@@ -105,13 +70,18 @@ TEST_P(EveryShape, ScoresWhatTheReferenceBackendAnswers) {
 }
 
 TEST_P(EveryShape, HasTheSameGradientsOnAnyThreadsAndInstructions) {
-  const Parameters expected = SampleGradients(file, DevicesFor("cpu"), 6, 2).value();
+  const graph::Parameters expected =
+      SampleGradients(BuildNetwork(file).value(), DevicesFor("cpu"), 6, 2).value();
   EXPECT_LT(
-      GradientError(SampleGradients(file, DevicesFor("cpu", "threads=2"), 6, 2).value(), expected),
+      GradientError(
+          SampleGradients(BuildNetwork(file).value(), DevicesFor("cpu", "threads=2"), 6, 2).value(),
+          expected),
       1e-4);
   for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
     const TrainingDevices devices = DevicesFor("cpu", "threads=3,isa=" + kernels.instruction_set);
-    EXPECT_LT(GradientError(SampleGradients(file, devices, 6, 2).value(), expected), 2e-3)
+    EXPECT_LT(
+        GradientError(SampleGradients(BuildNetwork(file).value(), devices, 6, 2).value(), expected),
+        2e-3)
         << kernels.instruction_set;
   }
 }
@@ -137,10 +107,10 @@ TEST(Training, KeepsToAMemoryLimitWithTheSameGradients) {
                 testing::HasSubstr("1 x 16 positions at once, recomputing"));
     EXPECT_THAT(create(0).value()->description(),
                 testing::ContainsRegex("1 x 32 positions at once, [0-9]"));
-    EXPECT_LT(GradientError(
-                  SampleGradients(file, devices, 32, 16, {.losses = {}, .memory_limit_mb = least})
-                      .value(),
-                  SampleGradients(file, devices, 32, 16).value()),
+    EXPECT_LT(GradientError(SampleGradients(BuildNetwork(file).value(), devices, 32, 16,
+                                            {.losses = {}, .memory_limit_mb = least})
+                                .value(),
+                            SampleGradients(BuildNetwork(file).value(), devices, 32, 16).value()),
               1e-4);
   }
 }
@@ -148,7 +118,8 @@ TEST(Training, KeepsToAMemoryLimitWithTheSameGradients) {
 TEST(Training, RoundsInSixteenBits) {
   const lczero::NetworkFile file = GenerateNetworkFile(kTower);
   const auto gradients = [&](TrainingPrecision precision) {
-    return SampleGradients(file, DevicesFor("cpu", "", precision), 4, 2).value();
+    return SampleGradients(BuildNetwork(file).value(), DevicesFor("cpu", "", precision), 4, 2)
+        .value();
   };
   const double fp16 =
       GradientError(gradients(TrainingPrecision::kFp16), gradients(TrainingPrecision::kFp32));
@@ -171,7 +142,7 @@ TEST(Training, UpdatesAsTheTextbooksSay) {
       const Learner::Result result =
           rig.learner->FindGradients(rig.examples, /*loss_scale=*/8).value();
       ASSERT_GT(result.gradient_norm, 0.25);
-      const Parameters gradients = rig.Read(Learner::kGradients);
+      const graph::Parameters gradients = rig.Read(Learner::kGradients);
       const double gradient = gradients.at(name)[7] / 8 * 0.25 / result.gradient_norm;
       first = 0.9 * first + gradient;
       second = 0.99 * second + 0.01 * gradient * gradient;

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "chess/fen.h"
 #include "chess/movegen.h"
 #include "lczero/network_writer.h"
 #include "neural/encoding/policy_index.h"

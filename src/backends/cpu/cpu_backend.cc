@@ -5,22 +5,16 @@
 #include "absl/strings/str_cat.h"
 #include "backends/cpu/precision_choice.h"
 #include "backends/cpu/program.h"
-#include "backends/cpu/scheduler.h"
-#include "backends/host_batch.h"
+#include "backends/cpu/threads/scheduler.h"
+#include "backends/host/host_batch.h"
 #include "base/status_macros.h"
 #include "system/machine.h"
 
 namespace salvo {
 namespace {
 
-// The layers of a smaller network take no longer than handing them out.
+// In multiply-adds. The layers of a smaller network take no longer than handing them out.
 constexpr int64_t kWorthSharing = 100'000'000;
-
-std::vector<float*> RoomsIn(const std::vector<Pages>& workspaces) {
-  std::vector<float*> rooms(workspaces.size());
-  std::ranges::transform(workspaces, rooms.begin(), &Pages::as<float>);
-  return rooms;
-}
 
 class CpuBackend : public Backend {
  public:
@@ -32,15 +26,17 @@ class CpuBackend : public Backend {
 
   absl::Status StartThreads(int threads) {
     std::vector<Pages> workspaces(threads);
+    std::vector<float*> scratches;
     for (Pages& workspace : workspaces) {
       ASSIGN_OR_RETURN(workspace, program_.NewWorkspace());
+      scratches.push_back(workspace.as<float>());
     }
-    scheduler_.emplace(RoomsIn(workspaces), program_.pass_size(),
+    scheduler_.emplace(scratches, program_.pass_size(),
                        traits_.network.multiply_adds >= kWorthSharing);
     workspaces_ = std::move(workspaces);
     traits_.threads = threads;
     traits_.description =
-        absl::StrCat("cpu (", program_.instruction_set(), ", ", threads,
+        absl::StrCat("cpu (", program_.kernels().instruction_set, ", ", threads,
                      threads == 1 ? " thread) in " : " threads) in ",
                      cpu::kPrecisionNames[static_cast<size_t>(program_.precision())]);
     return absl::OkStatus();
@@ -62,14 +58,15 @@ class CpuBackend : public Backend {
   class CpuBatch : public HostBatch {
    public:
     CpuBatch(CpuBackend& backend, int capacity) : HostBatch(capacity), backend_(backend) {
-      job_.work = [this](int first, int count, int core, cpu::Crew& crew) {
+      job_.work = [this](int first, int count, int core, cpu::ThreadTeam& team) {
         backend_.program_.Run(std::span(queries_).subspan(first, count),
                               std::span(answers_).subspan(first, count), backend_.workspaces_[core],
-                              crew, stop_);
+                              team, stop_);
       };
     }
 
     void Submit(int size, std::stop_token stop) override {
+      SALVO_ASSERT(size <= std::ssize(queries_));
       stop_ = std::move(stop);
       backend_.scheduler_->Submit(job_, size);
     }
@@ -101,37 +98,37 @@ absl::StatusOr<std::optional<cpu::Precision>> ReadPrecision(BackendOptions& opti
   return static_cast<cpu::Precision>(std::ranges::find(names, name) - names.begin() - 1);
 }
 
-}  // namespace
-
+// The best that the processor has, up to the one that the options name.
 absl::StatusOr<cpu::Kernels> ChooseCpuKernels(BackendOptions& options) {
   const std::vector<std::string> names = cpu::InstructionSetNames();
   ASSIGN_OR_RETURN(const std::string cap, options.Choice("isa", names));
+  const std::span permitted(std::ranges::find(names, cap), names.end());
   const std::vector<cpu::Kernels> sets = cpu::AvailableKernels();
-  return *std::ranges::find_first_of(sets, std::span(std::ranges::find(names, cap), names.end()),
-                                     {}, &cpu::Kernels::instruction_set);
+  return *std::ranges::find_first_of(sets, permitted, {}, &cpu::Kernels::instruction_set);
 }
 
-absl::StatusOr<std::unique_ptr<Backend>> MakeCpuBackend(Network network, BackendOptions& options,
-                                                        int cores) {
+MadeBackend MakeCpuBackend(const BackendSetup& setup) {
   using cpu::Precision;
-  ASSIGN_OR_RETURN(const int threads, options.Integer("threads", cores, 1, 1024));
+  BackendOptions& options = setup.options;
+  ASSIGN_OR_RETURN(const int threads, setup.Threads());
   ASSIGN_OR_RETURN(const cpu::Kernels kernels, ChooseCpuKernels(options));
   ASSIGN_OR_RETURN(std::optional<Precision> precision, ReadPrecision(options));
   ASSIGN_OR_RETURN(const int compact, options.Integer("compact", -1, -1, 1024));
   if (compact >= 0 && !precision) precision = Precision::kFp32;
 
+  ASSIGN_OR_RETURN(Network network, setup.load_network());
   const NetworkTraits traits = network.traits;
-  ASSIGN_OR_RETURN(cpu::Program program, cpu::Program::Compile(std::move(network), kernels));
+  ASSIGN_OR_RETURN(cpu::Program program, cpu::Program::Compile(std::move(network.graph), kernels));
   ASSIGN_OR_RETURN(const Pages workspace, program.NewWorkspace());
+  // If every pass is compact, no transformed weights are needed.
   const bool compact_only =
       precision == Precision::kFp32 && compact >= cpu::Program::kUsualPassSize;
   if (!precision) {
-    ASSIGN_OR_RETURN(precision,
-                     cpu::DeriveFastestAccurateWeights(program, kernels, traits, workspace));
+    ASSIGN_OR_RETURN(precision, cpu::DeriveFastestAccurateWeights(program, traits, workspace));
   } else if (!compact_only) {
     RETURN_IF_ERROR(program.DeriveWeights(*precision));
   }
-  program.Settle();
+  program.FreeUnusedWeights();
   if (precision == Precision::kFp32 && !compact_only) {
     program.set_compact_limit(compact >= 0 ? compact : program.MeasureCompactLimit(workspace));
   }
@@ -139,5 +136,36 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeCpuBackend(Network network, Backend
   RETURN_IF_ERROR(backend->StartThreads(threads));
   return backend;
 }
+
+absl::StatusOr<TrainingDevices> MakeCpuTraining(const BackendSetup& setup,
+                                                const TrainingSettings& settings) {
+  ASSIGN_OR_RETURN(const cpu::Kernels kernels, ChooseCpuKernels(setup.options));
+  return MakeHostTrainingDevices(setup, settings, "cpu (" + kernels.instruction_set + ")",
+                                 kernels.instructions);
+}
+
+// Every precision that each instruction set has instructions for. Only the best set is timed.
+BackendModes CpuModes() {
+  // Some ten times the errors that are seen, by precision.
+  constexpr std::array kTolerances{0.001, 0.05, 0.005, 0.1};
+  constexpr double kGradientTolerance = 0.01;
+  BackendModes modes;
+  for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
+    const bool best = modes.training.empty();
+    const std::string isa = "isa=" + kernels.instruction_set;
+    modes.training.push_back({isa, kGradientTolerance, best, isa});
+    for (size_t i = 0; i < kTolerances.size(); ++i) {
+      if (!kernels.arithmetics[i]->native) continue;
+      modes.inference.push_back(
+          {isa + ",precision=" + cpu::kPrecisionNames[i], kTolerances[i], best});
+      if (best) modes.precisions.emplace_back(cpu::kPrecisionNames[i]);
+    }
+  }
+  return modes;
+}
+
+}  // namespace
+
+const BackendKind kCpuBackend{"cpu", MakeCpuBackend, MakeCpuTraining, CpuModes};
 
 }  // namespace salvo

@@ -1,16 +1,10 @@
+// The `cpu` backend: tuned kernels for each instruction set, chosen at run time.
 #pragma once
 
-#include "backends/backend_options.h"
-#include "backends/cpu/kernels.h"
-#include "neural/backend.h"
+#include "backends/backend_kind.h"
 
 namespace salvo {
 
-// The tuned path for processors. `cores` is the default of the option `threads`.
-absl::StatusOr<std::unique_ptr<Backend>> MakeCpuBackend(Network network, BackendOptions& options,
-                                                        int cores);
-
-// The best that the processor has, up to the one that the options name.
-absl::StatusOr<cpu::Kernels> ChooseCpuKernels(BackendOptions& options);
+extern const BackendKind kCpuBackend;
 
 }  // namespace salvo

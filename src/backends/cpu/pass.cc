@@ -1,270 +1,232 @@
+// Runs a Program's steps over a few positions.
 #include <algorithm>
 #include <bit>
-#include <chrono>
-#include <cmath>
 
 #include "backends/cpu/program.h"
+#include "base/stopwatch.h"
 
 namespace salvo::cpu {
 
-// One run over a few positions.
 class Program::Pass {
  public:
-  Pass(const Program& program, std::span<const Query> queries, std::span<Answer> answers,
-       const Pages& workspace, bool compact)
+  Pass(const Program& program, std::span<const Query> queries, const Pages& workspace, bool compact)
       : program_(program),
-        graph_(program.graph_),
-        kernels_(program.kernels_),
-        block_(kernels_.block),
         queries_(queries),
-        answers_(answers),
         workspace_(workspace.as<float>()),
         compact_(compact) {}
 
-  void Run(Crew& crew, const std::stop_token& stop) {
+  void Run(std::span<Answer> answers, ThreadTeam& team, const std::stop_token& stop) {
+    SALVO_ASSERT(std::ssize(queries_) <= program_.pass_size_ && answers.size() == queries_.size());
     for (TensorId id = 0; id < graph_.size(); ++id) {
       if (stop.stop_requested()) return;
-      team_ = {workspace_, &crew, crew.size()};
-      std::visit([&](const auto& op) { Compute(op, id); }, graph_.nodes[id].operation);
+      threads_ = {workspace_, &team, team.size()};
+      RunStep(id, program_.steps_[id]);
     }
-    ReadValues();
+    for (size_t position = 0; position < answers.size(); ++position) {
+      ReadAnswer(position, answers[position]);
+    }
   }
 
  private:
-  Scratch PlaceScratch() const {
-    float* const excitation = workspace_ + program_.excitation_offset_;
-    const size_t tiles = kTiles * block_;
-    const size_t slot = program_.SlotSize(queries_.size());
-    float* const points = workspace_ + program_.points_offset_ + slot;
-    float* const apart = points + kPoints * slot;
-    if (compact_) return {points, apart, kPoints * tiles, tiles, true, excitation};
-    // A product reads an encoded copy of its point, and so may replace it.
-    if (program_.precision_ != Precision::kFp32)
-      return {points, points, tiles, slot, false, excitation};
-    // On one core, each point's product replaces the point before it, which is still cached.
-    return {points, team_.size > 1 ? apart : points - slot, tiles, slot, false, excitation};
+  BlockedRows View(TensorId id, size_t position = 0) const {
+    const graph::Shape shape = graph_.shape(id);
+    return {workspace_ + program_.steps_[id].offset + position * shape.rows * block_,
+            program_.Stride(id, queries_.size()), shape};
   }
 
-  void ReadValues() const {
-    const Outputs& outputs = graph_.outputs;
-    for (size_t position = 0; position < queries_.size(); ++position) {
-      std::array<float, 3> value{};
-      const size_t size = graph_.shape(outputs.value).channels;
-      for (size_t i = 0; i < size; ++i) value[i] = View(outputs.value)(position, i);
-      answers_[position].SetValue({value.data(), size});
-      answers_[position].m = outputs.moves_left ? View(*outputs.moves_left)(position, 0) : 0;
+  float& At(const BlockedRows& tensor, size_t row, size_t channel) const {
+    const size_t block = channel >> std::countr_zero(block_);
+    return tensor.data[block * tensor.stride + row * block_ + (channel & (block_ - 1))];
+  }
+
+  void RunStep(TensorId id, const Step& step) const {
+    switch (step.kind) {
+      case Kind::kNothing:
+      case Kind::kOnDemand:
+        return;
+      case Kind::kPlanes:
+        return ExpandPlanes(View(id));
+      case Kind::kPlaneConvolution:
+        return kernels_.convolve_input(step.layer, queries_, View(id).data, threads_);
+      case Kind::kConvolution:
+        return kernels_.convolve(step.layer, OperandsOf(id), PlaceWinogradBuffers(), step.chaining,
+                                 threads_);
+      case Kind::kDense:
+        return kernels_.dense(step.layer, OperandsOf(id), threads_);
+      case Kind::kAttention:
+        return Attend(id);
+      case Kind::kFormula:
+        return RunFormula(graph_.nodes[step.formula], id);
     }
   }
 
-  struct Tensor {
-    float& operator()(size_t row, size_t channel) const {
-      return data[(channel >> std::countr_zero(block)) * stride + row * block +
-                  (channel & (block - 1))];
-    }
-
-    float* data;
-    size_t stride;
-    size_t block;
-    size_t rows;
-    size_t channels;
-  };
-
-  Tensor View(TensorId id) const {
-    const Shape shape = graph_.shape(id);
-    return {workspace_ + program_.steps_[id].offset, program_.Stride(id, queries_.size()), block_,
-            queries_.size() * shape.rows, static_cast<size_t>(shape.channels)};
-  }
-  Tensor InputView(TensorId id, int index = 0) const {
-    return View(graph_.nodes[id].inputs[index]);
-  }
-
-  // For kernels that write single numbers, and so would leave stale ones in the padding.
-  Tensor Padded(TensorId id) const {
-    const Tensor tensor = View(id);
-    if (tensor.channels % block_ != 0) {
-      std::fill_n(&tensor(0, tensor.channels & -block_), tensor.rows * block_, 0.0f);
-    }
-    return tensor;
-  }
-
-  // Copies a run of channels, in pieces that end with a block of either tensor.
-  void Copy(const Tensor& from, size_t from_row, size_t from_channel, const Tensor& to,
-            size_t to_row, size_t to_channel, size_t count) const {
-    for (size_t done = 0, piece = 0; done < count; done += piece) {
-      const size_t lane =
-          std::max((from_channel + done) & (block_ - 1), (to_channel + done) & (block_ - 1));
-      piece = std::min(count - done, block_ - lane);
-      std::copy_n(&from(from_row, from_channel + done), piece, &to(to_row, to_channel + done));
-    }
-  }
-
-  void Compute(const op::Input& /*op*/, TensorId id) const {
-    if (program_.ConvolvesPlanes(id + 1)) return;
-    const Tensor tensor = View(id);
-    std::fill_n(tensor.data, program_.Padded(tensor.channels) / block_ * tensor.stride, 0.0f);
+  void ExpandPlanes(const BlockedRows& tensor) const {
+    std::fill_n(tensor.data, kernels_.Padded(kInputPlanes) / block_ * tensor.stride, 0.0f);
     for (size_t position = 0; position < queries_.size(); ++position) {
       const Planes& planes = queries_[position].planes;
-      for (int plane = 0; plane < graph_.shape(id).channels; ++plane) {
+      for (int plane = 0; plane < kInputPlanes; ++plane) {
         for (uint64_t squares = planes.masks[plane]; squares != 0; squares &= squares - 1) {
-          tensor(position * kSquares + std::countr_zero(squares), plane) = planes.ValueOf(plane);
+          At(tensor, position * kSquares + std::countr_zero(squares), plane) =
+              planes.ValueOf(plane);
         }
       }
     }
   }
 
-  void Compute(const op::Constant& constant, TensorId id) const {
-    const Tensor tensor = Padded(id);
-    for (size_t row = 0; row < tensor.rows; ++row) {
-      const float* const from = &constant.values[row % graph_.shape(id).rows * tensor.channels];
-      for (size_t channel = 0; channel < tensor.channels; channel += block_) {
-        std::copy_n(from + channel, std::min(block_, tensor.channels - channel),
-                    &tensor(row, channel));
-      }
-    }
-  }
-
-  void Compute(const op::Join& /*op*/, TensorId id) const {
-    const Tensor to = Padded(id);
-    const Tensor first = InputView(id, 0);
-    const Tensor second = InputView(id, 1);
-    for (size_t row = 0; row < to.rows; ++row) {
-      Copy(first, row, 0, to, row, 0, first.channels);
-      Copy(second, row, 0, to, row, first.channels, second.channels);
-    }
-  }
-
-  void Compute(const op::Reshape& /*op*/, TensorId id) const {
-    const Tensor to = Padded(id);
-    const Tensor from = InputView(id);
-    for (size_t at = 0, count = 0; at < to.rows * to.channels; at += count) {
-      count = std::min(from.channels - at % from.channels, to.channels - at % to.channels);
-      Copy(from, at / from.channels, at % from.channels, to, at / to.channels, at % to.channels,
-           count);
-    }
-  }
-
-  // Only boards are flattened, and their squares fill whole blocks.
-  void Compute(const op::Flatten& /*op*/, TensorId id) const {
-    const Tensor flat = View(id);
-    const Tensor boards = InputView(id);
-    for (size_t position = 0; position < queries_.size(); ++position) {
-      float* to = &flat(position, 0);
-      for (size_t channel = 0; channel < boards.channels; ++channel) {
-        const float* const from = &boards(position * kSquares, channel);
-        for (size_t row = 0; row < kSquares; row += block_, to += flat.stride) {
-          for (size_t lane = 0; lane < block_; ++lane) to[lane] = from[(row + lane) * block_];
-        }
-      }
-    }
+  // Empty if the node has only one.
+  BlockedRows SecondInput(TensorId id) const {
+    return graph_.nodes[id].inputs.size() > 1 ? View(graph_.InputOf(id, 1)) : BlockedRows{};
   }
 
   Operands OperandsOf(TensorId id) const {
-    const Tensor output = View(id);
-    const bool has_residual = graph_.nodes[id].inputs.size() > 1;
-    return {output.rows,        output.stride,
-            InputView(id).data, has_residual ? InputView(id, 1).data : nullptr,
-            output.data,        graph_.shape(id).rows == kSquares};
+    const BlockedRows output = View(id);
+    return {.rows = queries_.size() * output.shape.rows,
+            .stride = output.stride,
+            .input = View(graph_.InputOf(id)).data,
+            .residual = SecondInput(id).data,
+            .output = output.data,
+            .whole_boards = output.shape.rows == kSquares};
   }
 
-  void Compute(const op::SquareGates& /*op*/, TensorId id) const {
-    kernels_.apply_gates(program_.steps_[id].layer.linear, OperandsOf(id));
+  WinogradBuffers PlaceWinogradBuffers() const {
+    float* const excitation = workspace_ + program_.excitation_offset_;
+    const size_t tiles = kTiles * block_;
+    const size_t stride = program_.PointStride(queries_.size());
+    float* const points = workspace_ + program_.points_offset_ + stride;
+    float* products = points + kPoints * stride;
+    if (compact_) return {points, products, kPoints * tiles, tiles, true, excitation};
+    // On one core, each point's product replaces the point before it, which is still cached.
+    if (threads_.size == 1) products = points - stride;
+    // A narrow product reads an encoded copy of its point, and so may replace that very one.
+    if (program_.precision_ != Precision::kFp32) products = points;
+    return {points, products, tiles, stride, false, excitation};
   }
 
-  void Compute(const op::JoinedAttention& attention, TensorId id) const {
-    const Tensor bias = graph_.nodes[id].inputs.size() > 1 ? InputView(id, 1) : Tensor{};
-    kernels_.attend(
-        {queries_.size(), static_cast<size_t>(attention.heads), attention.head_size / block_,
-         InputView(id).data, View(id).data, View(id).stride, bias.data, bias.stride,
-         &kernels_.arithmetic(Precision::kFp32)},
-        team_);
+  void Attend(TensorId id) const {
+    const size_t heads = graph_.At<graph::op::JoinedAttention>(id)->heads;
+    const BlockedRows output = View(id), bias = SecondInput(id);
+    kernels_.attend({queries_.size(), heads, output.shape.channels / heads / block_,
+                     View(graph_.InputOf(id)).data, output.data, output.stride, bias.data,
+                     bias.stride, &kernels_.arithmetic(Precision::kFp32)},
+                    threads_);
   }
 
-  void Compute(const op::Layer& layer, TensorId id) const {
-    const Step& step = program_.steps_[id];
-    if (id == graph_.outputs.policy) {
-      const Tensor input = InputView(id);
-      const size_t rows = graph_.shape(id).rows;
-      ComputeLogits([&](size_t position, Outputs::Place place) {
-        return kernels_.element(step.layer.linear, layer.linear.kernel, &input(position * rows, 0),
-                                input.stride, place);
-      });
-    } else if (program_.ConvolvesPlanes(id)) {
-      kernels_.convolve_input(step.layer, queries_, View(id).data, team_);
-    } else if (layer.linear.kernel == 3) {
-      kernels_.convolve(step.layer, OperandsOf(id), PlaceScratch(), step.chaining, team_);
-    } else {
-      kernels_.dense(step.layer, OperandsOf(id), team_);
+  // A position at a time, on plain copies in the scratch memory, which stay in the cache.
+  void RunFormula(const graph::Node& node, TensorId id) const {
+    graph::Operands operands{.positions = 1, .result = {}};
+    float* free = workspace_;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const graph::Shape shape = graph_.shape(node.inputs[i]);
+      const auto* parameter = graph_.At<graph::op::Parameter>(node.inputs[i]);
+      float* const data =
+          parameter ? parameter->values->data() : std::exchange(free, free + shape.size());
+      operands.inputs[i] = graph::Operand::Plain(data, shape);
+    }
+    // In the plain layout a reshape moves nothing.
+    const bool reshapes = std::holds_alternative<graph::op::Reshape>(node.operation);
+    float* const result = reshapes ? workspace_ : free;
+    operands.result = graph::Operand::Plain(result, node.shape);
+    const graph::Instruction task =
+        graph::instruction::ForRows{*graph::FormulaOf(node.operation), operands};
+    for (size_t position = 0; position < queries_.size(); ++position) {
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        if (graph_.At<graph::op::Parameter>(node.inputs[i])) continue;
+        kernels_.to_plain(View(node.inputs[i], position),
+                          static_cast<float*>(operands.inputs[i].data));
+      }
+      if (!reshapes) kernels_.instructions.run(task, nullptr);
+      kernels_.from_plain(result, View(id, position));
     }
   }
 
-  void Compute(const op::PairLogits& /*op*/, TensorId id) const {
-    const PackedLinear& promotions = program_.steps_[id].layer.linear;
-    const Tensor queries = InputView(id, 0);
-    const Tensor keys = InputView(id, 1);
-    const float scale = 1 / std::sqrt(static_cast<float>(keys.channels));
-    ComputeLogits([&](size_t position, Outputs::Place place) {
-      const float* const key =
-          &keys(position * kSquares + op::PairLogits::TargetOf(place.channel), 0);
-      const auto bonus = [&](int piece) {
-        return kernels_.element(promotions, 1, key, keys.stride, {0, piece});
-      };
-      const int piece = op::PairLogits::PieceOf(place.channel);
-      return scale * kernels_.dot(&queries(position * kSquares + place.row, 0), queries.stride, key,
-                                  keys.stride, promotions.in_blocks) +
-             (piece < 0 ? 0 : bonus(piece) + bonus(op::PairLogits::kPieces));
+  void ReadAnswer(size_t position, Answer& answer) const {
+    const graph::Outputs& outputs = graph_.outputs;
+    std::array<float, 3> logits{};
+    const BlockedRows value = View(outputs.value, position);
+    for (int i = 0; i < value.shape.channels; ++i) logits[i] = At(value, 0, i);
+    answer.SetValue(logits.data(), value.shape.channels == 3);
+    answer.m = outputs.moves_left ? *View(*outputs.moves_left, position).data : 0;
+    std::fill_n(answer.logits.begin(), queries_[position].move_count, 0.0f);
+    for (const graph::Lookup& term : outputs.policy) AddPolicyTerm(term, position, answer);
+  }
+
+  void AddPolicyTerm(const graph::Lookup& term, size_t position, Answer& answer) const {
+    const TensorId id = term.tensor;
+    const auto add = [&](const auto& element) {
+      const Query& query = queries_[position];
+      const int channels = graph_.shape(id).channels;
+      for (int i = 0; i < query.move_count; ++i) {
+        const int place = term.places[query.policy_indices[i]];
+        if (place != graph::Lookup::kNone)
+          answer.logits[i] += element(place / channels, place % channels);
+      }
+    };
+    if (program_.steps_[id].kind != Kind::kOnDemand) {
+      return add([&, stored = View(id, position)](int row, int c) { return At(stored, row, c); });
+    }
+    const BlockedRows x = View(graph_.InputOf(id), position);
+    const size_t depth = kernels_.Padded(x.shape.channels);
+    const auto dot = [&, blocks = depth / block_](int row, const float* other, size_t stride) {
+      return kernels_.dot(x.data + row * block_, x.stride, other, stride, blocks);
+    };
+    const auto* layer = graph_.At<graph::op::Layer>(id);
+    if (!layer) {
+      const BlockedRows keys = View(graph_.InputOf(id, 1), position);
+      const float scale = graph::op::PairwiseDots::ScaleOf(x.shape.channels);
+      return add(
+          [&](int row, int c) { return scale * dot(row, keys.data + c * block_, keys.stride); });
+    }
+    const PackedLinear& linear = program_.steps_[id].layer.linear;
+    add([&](int row, int c) {
+      const float sum = layer->is_convolution()
+                            ? kernels_.convolve_at(linear, x.data, x.stride, row, c)
+                            : dot(row, linear.weights + c * depth, block_);
+      return graph::Activated(layer->activation, linear.biases[c] + sum);
     });
   }
 
-  // Of the policy head's thousands of outputs, only those of the legal moves are computed.
-  void ComputeLogits(const auto& logit) const {
-    for (size_t position = 0; position < queries_.size(); ++position) {
-      const Query& query = queries_[position];
-      for (int i = 0; i < query.move_count; ++i) {
-        answers_[position].logits[i] =
-            logit(position, graph_.outputs.policy_places[query.policy_indices[i]]);
-      }
-    }
-  }
-
   const Program& program_;
-  const FusedGraph& graph_;
-  const Kernels& kernels_;
-  size_t block_;
+  const graph::Graph& graph_ = program_.graph_;
+  const Kernels& kernels_ = program_.kernels_;
+  const size_t block_ = kernels_.block;
   std::span<const Query> queries_;
-  std::span<Answer> answers_;
   float* workspace_;
   bool compact_;
-  Team team_;
+  Threads threads_;
 };
 
 void Program::Run(std::span<const Query> queries, std::span<Answer> answers, const Pages& workspace,
-                  Crew& crew, const std::stop_token& stop) const {
+                  ThreadTeam& team, const std::stop_token& stop) const {
   if (std::ssize(queries) > compact_limit_ || widest_convolution_ == 0) {
-    return Pass(*this, queries, answers, workspace, /*compact=*/false).Run(crew, stop);
+    return Pass(*this, queries, workspace, /*compact=*/false).Run(answers, team, stop);
   }
   for (size_t i = 0; i < queries.size(); ++i) {
-    Pass(*this, queries.subspan(i, 1), answers.subspan(i, 1), workspace, /*compact=*/true)
-        .Run(crew, stop);
+    Pass(*this, queries.subspan(i, 1), workspace, /*compact=*/true)
+        .Run(answers.subspan(i, 1), team, stop);
   }
 }
 
-// A pass over the transformed weights takes about as long for three positions as for one.
+// Times one position both ways, for a few rounds, or fewer if the network is large.
 int Program::MeasureCompactLimit(const Pages& workspace) const {
-  using Clock = std::chrono::steady_clock;
+  constexpr int kFewestRounds = 2, kMostRounds = 8;
+  constexpr double kMostSeconds = 0.02;
+  // A pass over the transformed weights takes about as long for this many positions as for one.
+  constexpr double kMostCompact = 3;
   if (widest_convolution_ == 0) return 0;
   const Query query{};
   Answer answer;
-  Crew alone;
-  std::array<Clock::duration, 2> quickest{Clock::duration::max(), Clock::duration::max()};
-  const Clock::time_point end = Clock::now() + std::chrono::milliseconds(20);
-  for (int round = 0; round < 2 || (round < 8 && Clock::now() < end); ++round) {
+  ThreadTeam alone;
+  std::array<double, 2> quickest{INFINITY, INFINITY};
+  const Stopwatch all;
+  for (int round = 1; round <= kMostRounds; ++round) {
     for (const bool compact : {false, true}) {
-      const Clock::time_point start = Clock::now();
-      Pass(*this, {&query, 1}, {&answer, 1}, workspace, compact).Run(alone, {});
-      quickest[compact] = std::min(quickest[compact], Clock::now() - start + Clock::duration(1));
+      const Stopwatch one;
+      Pass(*this, {&query, 1}, workspace, compact).Run({&answer, 1}, alone, {});
+      quickest[compact] = std::min(quickest[compact], one.seconds());
     }
+    if (round >= kFewestRounds && all.seconds() > kMostSeconds) break;
   }
-  return static_cast<int>(std::min<int64_t>(quickest[false] / quickest[true], 3));
+  return static_cast<int>(std::min(kMostCompact, quickest[false] / quickest[true]));
 }
 
 }  // namespace salvo::cpu

@@ -1,31 +1,28 @@
 #include "backends/cpu/program.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/status_macros.h"
 #include "base/stopwatch.h"
-#include "neural/buffer_plan.h"
+#include "graph/fusion.h"
+#include "graph/memory_planner.h"
 
 namespace salvo::cpu {
 namespace {
 
-absl::Status CheckRunnable(const FusedGraph& graph) {
-  const TensorId policy = graph.outputs.policy;
-  const auto* last = graph.At<op::Layer>(policy);
-  if (!graph.At<op::PairLogits>(policy) &&
-      (!last || last->excitation || last->norm || last->activation != Activation::kNone ||
-       graph.nodes[policy].inputs.size() > 1)) {
-    return absl::UnimplementedError("the cpu backend needs a policy head that ends linearly");
-  }
-  return absl::OkStatus();
-}
+namespace op = graph::op;
 
+// In rows. An odd number of them between a tensor's blocks spreads those over the cache's sets.
+size_t GapAfter(size_t rows) { return rows < kSquares ? 1 : 13; }
+
+// The best of many short runs, as anything else on the machine can only slow one down.
 double PeakRate(const Arithmetic& arithmetic) {
+  constexpr double kSeconds = 0.2;
+  constexpr int64_t kRounds = 200'000;  // Under a millisecond.
   double best = 0;
-  for (const Stopwatch all; all.seconds() < 0.2;) {
+  for (const Stopwatch all; all.seconds() < kSeconds;) {
     const Stopwatch one;
-    const auto count = static_cast<double>(arithmetic.spin(200'000));
+    const auto count = static_cast<double>(arithmetic.spin(kRounds));
     best = std::max(best, count / one.seconds());
   }
   return best;
@@ -33,22 +30,140 @@ double PeakRate(const Arithmetic& arithmetic) {
 
 }  // namespace
 
-absl::StatusOr<Program> Program::Compile(Network network, const Kernels& kernels) {
-  ASSIGN_OR_RETURN(FusedGraph graph,
-                   Fuse(network.graph, network.parameters, static_cast<int>(kernels.block)));
-  RETURN_IF_ERROR(CheckRunnable(graph));
-  Program program(std::move(graph), kernels);
+absl::StatusOr<Program> Program::Compile(graph::Graph graph, const Kernels& kernels) {
+  Program program(Fuse(std::move(graph), {.head_multiple = static_cast<int>(kernels.block)}),
+                  kernels);
+  RETURN_IF_ERROR(program.ChooseKernels());
+  // The first packing only measures.
   Arena fixed;
   Arena originals;
-  program.PackWeights({network.parameters, kernels, fixed, originals});
+  program.PackWeights({kernels, fixed, originals});
   ASSIGN_OR_RETURN(program.fixed_weights_, Pages::Reserve(fixed.size * sizeof(float)));
   ASSIGN_OR_RETURN(program.original_weights_, Pages::Reserve(originals.size * sizeof(float)));
   fixed = {program.fixed_weights_.as<float>()};
   originals = {program.original_weights_.as<float>()};
-  program.PackWeights({network.parameters, kernels, fixed, originals});
+  program.PackWeights({kernels, fixed, originals});
   program.ChainConvolutions();
   program.PlanWorkspace();
   return program;
+}
+
+absl::Status Program::ChooseKernels() {
+  const std::vector<std::vector<TensorId>> readers = graph_.Readers();
+  std::vector<bool> on_demand = ComputableOnDemand(graph_);
+  // Every element of these is wanted.
+  on_demand[graph_.outputs.value] = false;
+  if (graph_.outputs.moves_left) on_demand[*graph_.outputs.moves_left] = false;
+  for (TensorId id = graph::Graph::kInput + 1; id < graph_.size(); ++id) {
+    const graph::Node& node = graph_.nodes[id];
+    const auto* layer = graph_.At<op::Layer>(id);
+    Kind& kind = steps_[id].kind;
+    if (auto* parameter = graph_.At<op::Parameter>(id)) {
+      parameter->values = graph::Share(ChannelsLast(*parameter->values, parameter->dimensions));
+    } else if (on_demand[id]) {
+      kind = Kind::kOnDemand;
+    } else if (layer && layer->is_convolution()) {
+      const bool only_planes = node.inputs == std::vector{graph::Graph::kInput};
+      kind = only_planes && !layer->excitation ? Kind::kPlaneConvolution : Kind::kConvolution;
+      has_gaps_ = false;
+    } else if (layer || graph_.At<op::JoinedAttention>(id)) {
+      kind = layer ? Kind::kDense : Kind::kAttention;
+    } else if (graph::FormulaOf(node.operation)) {
+      kind = Kind::kFormula;
+      steps_[id].formula = id;
+      // A formula's result can be stored in its new shape at once.
+      Step& source = steps_[node.inputs[0]];
+      if (graph_.At<op::Reshape>(id) && source.kind == Kind::kFormula &&
+          readers[node.inputs[0]].size() == 1) {
+        steps_[id].formula = source.formula;
+        source.kind = Kind::kNothing;
+      }
+    } else {
+      return absl::UnimplementedError("it has no kernel for one of the network's operations");
+    }
+  }
+  for (const TensorId id : readers[graph::Graph::kInput]) {
+    const bool reads_packed = id < graph_.size() && steps_[id].kind == Kind::kPlaneConvolution;
+    if (!reads_packed) steps_[graph::Graph::kInput].kind = Kind::kPlanes;
+  }
+  return absl::OkStatus();
+}
+
+void Program::PackWeights(WeightPacker packer) {
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    auto* const layer = graph_.At<op::Layer>(id);
+    if (!layer) continue;
+    PackedLayer& packed = steps_[id].layer;
+    if (steps_[id].kind == Kind::kOnDemand) {
+      packed.linear = packer.PackByOutput(layer->product);
+    } else if (steps_[id].kind == Kind::kPlaneConvolution) {
+      packed.linear = packer.PackForPlanes(layer->product);
+    } else {
+      packed = packer.PackLayer(*layer);
+    }
+    packed.activation = layer->activation;
+  }
+}
+
+// A convolution that the next one reads transforms its result for it, while that is still cached.
+void Program::ChainConvolutions() {
+  const std::vector<std::vector<TensorId>> readers = graph_.Readers();
+  std::optional<TensorId> last;
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    if (!IsConvolution(id)) continue;
+    if (last == graph_.InputOf(id)) {
+      steps_[*last].chaining.transform_output = true;
+      steps_[*last].chaining.store_output = readers[*last].size() > 1;
+      steps_[id].chaining.input_is_transformed = true;
+    }
+    last = id;
+  }
+}
+
+// A workspace holds a task's scratch memory, the tensors, and the buffers of the convolutions.
+void Program::PlanWorkspace() {
+  size_t excitation_size = 0;
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    if (!IsConvolution(id)) continue;
+    const PackedLayer& layer = steps_[id].layer;
+    const size_t blocks = std::max(layer.linear.in_blocks, layer.linear.out_blocks);
+    widest_convolution_ = std::max(widest_convolution_, blocks * kernels_.block);
+    excitation_size =
+        std::max(excitation_size, (3 * blocks + layer.squeeze.out_blocks) * kernels_.block);
+  }
+  constexpr size_t kWideTower = 192;  // Its tensors overflow a core's own cache anyway.
+  if (widest_convolution_ >= kWideTower) pass_size_ *= 2;
+  // A transformer uses each weight for 64 rows of a position, not 4.
+  if (IsMostlyDense()) pass_size_ /= 2;
+
+  std::vector<size_t> sizes(graph_.size());
+  size_t scratch = ScratchToEncode(size_t{kTiles} * pass_size_, widest_convolution_);
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    const graph::Shape shape = graph_.shape(id);
+    const Kind kind = steps_[id].kind;
+    if (kind == Kind::kNothing || kind == Kind::kOnDemand) continue;
+    const size_t rows = size_t{1} * shape.rows * pass_size_;
+    const size_t channels = kernels_.Padded(shape.channels);
+    sizes[id] = channels * (rows + GapAfter(rows));
+    scratch = std::max(scratch, ScratchToEncode(std::min(rows, kChunkRows), channels));
+    if (const auto* attention = graph_.At<op::JoinedAttention>(id)) {
+      scratch = std::max(scratch, ScratchToAttend(shape.channels / attention->heads));
+    }
+    if (kind != Kind::kFormula) continue;
+    // It takes plain copies of one position's operands.
+    size_t plain = shape.size() + kernels_.block;
+    for (const TensorId x : graph_.nodes[steps_[id].formula].inputs)
+      plain += graph_.shape(x).size();
+    scratch = std::max(scratch, plain);
+  }
+  size_t end = kernels_.Padded(scratch);
+  graph::MemoryPlanner<size_t> planner([&](size_t size) { return std::exchange(end, end + size); });
+  const std::vector<size_t> offsets = planner.Place(graph_, sizes);
+  for (TensorId id = 0; id < graph_.size(); ++id) steps_[id].offset = offsets[id];
+  excitation_offset_ = end;
+  points_offset_ = excitation_offset_ + excitation_size * pass_size_;
+  // The points, their products, and one more: see Pass::PlaceWinogradBuffers.
+  workspace_size_ = points_offset_ + (2 * kPoints + 1) * PointStride(pass_size_);
 }
 
 absl::Status Program::DeriveWeights(Precision precision) {
@@ -56,7 +171,8 @@ absl::Status Program::DeriveWeights(Precision precision) {
   compact_limit_ = 0;
   derived_weights_ = {};
   // Layers that share their weights go on sharing them.
-  std::map<const float*, std::pair<TensorId, size_t>> first_users;
+  std::map<std::pair<const float*, const Arithmetic*>, size_t> offsets;
+  std::vector<std::pair<TensorId, bool>> derived;  // With whether it is the first to use them.
   size_t size = 0;
   for (TensorId id = 0; id < graph_.size(); ++id) {
     PackedLinear& linear = steps_[id].layer.linear;
@@ -65,39 +181,36 @@ absl::Status Program::DeriveWeights(Precision precision) {
     linear.arithmetic = &kernels_.arithmetic(widens ? Precision::kInt16 : precision);
     linear.weights = linear.original;
     if (precision == Precision::kFp32 && !IsConvolution(id)) continue;
-    if (!first_users.try_emplace(linear.original, id, size).second) continue;
-    size += (IsConvolution(id) ? kPoints : 1) * linear.out_blocks *
-            linear.arithmetic->panel_size(linear.in_blocks);
+    const bool is_new = offsets.try_emplace({linear.original, linear.arithmetic}, size).second;
+    derived.emplace_back(id, is_new);
+    const size_t matrix = linear.out_blocks * linear.arithmetic->panel_size(linear.in_blocks);
+    if (is_new) size += (IsConvolution(id) ? kPoints : 1) * matrix;
   }
   ASSIGN_OR_RETURN(derived_weights_, Pages::Reserve(size * sizeof(float)));
-  std::vector<float> transformed;
-  for (TensorId id = 0; id < graph_.size(); ++id) {
+  for (const auto& [id, is_new] : derived) {
     PackedLinear& linear = steps_[id].layer.linear;
-    if (!first_users.contains(linear.original)) continue;
-    const auto [first, offset] = first_users.at(linear.original);
-    if (first == id) {
-      DeriveLayer(linear, IsConvolution(id), derived_weights_.as<float>() + offset, transformed);
-    } else {
-      linear = steps_[first].layer.linear;
-    }
+    float* const weights =
+        derived_weights_.as<float>() + offsets.at({linear.original, linear.arithmetic});
+    if (is_new) DeriveLayer(id, weights);
+    linear.weights = weights;
   }
   return absl::OkStatus();
 }
 
-void Program::DeriveLayer(PackedLinear& linear, bool convolution, float* weights,
-                          std::vector<float>& transformed) const {
+void Program::DeriveLayer(TensorId id, float* weights) const {
+  const PackedLinear& linear = steps_[id].layer.linear;
   const Arithmetic& arithmetic = *linear.arithmetic;
   const size_t panel = arithmetic.panel_size(linear.in_blocks);
   const size_t matrix = linear.out_blocks * panel;
   const size_t plain_panel = kernels_.arithmetic(Precision::kFp32).panel_size(linear.in_blocks);
-  linear.weights = weights;
+  std::vector<float> transformed;
   for (size_t block = 0; block < linear.out_blocks; ++block, weights += panel) {
-    if (!convolution) {
+    if (!IsConvolution(id)) {
       arithmetic.encode_panel(linear.original + block * plain_panel, linear.in_blocks, weights);
     } else if (precision_ == Precision::kFp32) {
       kernels_.transform_filters(linear, block, weights, matrix);
     } else {
-      const size_t stride = plain_panel + kernels_.block;
+      const size_t stride = plain_panel + kernels_.block;  // Not a power of two.
       transformed.resize(kPoints * stride);
       kernels_.transform_filters(linear, block, transformed.data(), stride);
       for (size_t point = 0; point < kPoints; ++point) {
@@ -108,7 +221,7 @@ void Program::DeriveLayer(PackedLinear& linear, bool convolution, float* weights
   }
 }
 
-void Program::Settle() {
+void Program::FreeUnusedWeights() {
   if (precision_ != Precision::kFp32) original_weights_ = {};
 }
 
@@ -135,120 +248,34 @@ absl::StatusOr<Pages> Program::NewWorkspace() const {
   return Pages::Reserve(workspace_size_ * sizeof(float));
 }
 
-Program::Program(FusedGraph graph, Kernels kernels)
-    : graph_(std::move(graph)), kernels_(std::move(kernels)), steps_(graph_.size()) {}
-
-int Program::KernelOf(TensorId id) const {
-  const auto* layer = graph_.At<op::Layer>(id);
-  return layer ? layer->linear.kernel : 0;
-}
-
-bool Program::IsConvolution(TensorId id) const {
-  return KernelOf(id) == 3 && id != graph_.outputs.policy && !ConvolvesPlanes(id);
-}
-
 // Among the input planes, the clock would leave no steps for the pieces.
 bool Program::TakesInt8(TensorId id) const {
-  return KernelOf(id) == 1 && graph_.shape(id).rows > 1 && !graph_.At<op::Join>(InputOf(id));
+  if (steps_[id].kind != Kind::kDense || graph_.shape(id).rows == 1) return false;
+  const TensorId x = graph_.InputOf(id);
+  return (graph_.At<op::Join>(x) ? graph_.InputOf(x) : x) != graph::Graph::kInput;
 }
 
 // Those that are done, without the few of the first and last layers.
 double Program::MultiplyAdds(TensorId id) const {
-  const Shape shape = graph_.shape(id);
-  if (graph_.At<op::JoinedAttention>(id)) return 2.0 * kSquares * shape.size();
-  if (KernelOf(id) == 0 || id == graph_.outputs.policy || ConvolvesPlanes(id)) return 0;
+  const graph::Shape shape = graph_.shape(id);
+  if (steps_[id].kind == Kind::kAttention) return 2.0 * kSquares * shape.size();
+  if (steps_[id].kind != Kind::kDense && !IsConvolution(id)) return 0;
   const double rows = IsConvolution(id) ? kTiles * kPoints : shape.rows;
-  return rows * shape.channels * graph_.shape(InputOf(id)).channels;
+  return rows * shape.channels * graph_.shape(graph_.InputOf(id)).channels;
 }
 
-size_t Program::Padded(size_t channels) const {
-  return (channels + kernels_.block - 1) & -kernels_.block;
-}
-
-size_t Program::SlotSize(size_t positions) const {
-  // An odd number of patches spreads the slots over all the sets of a cache.
-  return (widest_convolution_ / kernels_.block * positions | 1) * kTiles * kernels_.block;
+size_t Program::PointStride(size_t positions) const {
+  // An odd number of patches spreads the points over all the sets of a cache.
+  const size_t patches = widest_convolution_ / kernels_.block * positions;
+  return (patches | 1) * kTiles * kernels_.block;
 }
 
 size_t Program::Stride(TensorId id, size_t positions) const {
   const size_t rows = graph_.shape(id).rows * positions;
-  // Likewise a gap spreads the blocks, which a transformer reads side by side.
-  const size_t gap = ConvolvesPlanes(1) || rows % 8 != 0 ? 0 : (rows < kSquares ? 1 : 13);
+  // A transformer reads a row's blocks side by side, and round strides would make them evict each
+  // other. Convolutions allow no gap.
+  const size_t gap = has_gaps_ && rows % 8 == 0 ? GapAfter(rows) : 0;
   return (rows + gap) * kernels_.block;
-}
-
-void Program::PackWeights(WeightPacker packer) {
-  for (TensorId id = 0; id < graph_.size(); ++id) {
-    PackedLayer& packed = steps_[id].layer;
-    const size_t outputs = graph_.shape(id).channels;
-    if (const auto* gates = graph_.At<op::SquareGates>(id)) {
-      packed.linear = packer.PackGates(*gates, outputs);
-    } else if (const auto* pairs = graph_.At<op::PairLogits>(id)) {
-      packed.linear =
-          packer.PackByOutput({1, pairs->promotions, ""}, graph_.shape(InputOf(id)).channels, 4);
-    } else if (const auto* layer = graph_.At<op::Layer>(id)) {
-      const size_t inputs = graph_.shape(InputOf(id)).channels;
-      if (id == graph_.outputs.policy) {
-        packed.linear = packer.PackByOutput(layer->linear, inputs, outputs);
-      } else {
-        packed = ConvolvesPlanes(id) ? packer.PackInputLayer(*layer, outputs)
-                                     : packer.PackLayer(*layer, inputs, outputs);
-      }
-    }
-  }
-}
-
-void Program::ChainConvolutions() {
-  const std::vector<std::vector<TensorId>> readers = graph_.Readers();
-  for (TensorId id = 0; id < graph_.size(); ++id) {
-    if (!IsConvolution(id)) continue;
-    TensorId next = id + 1;
-    while (next < graph_.size() && !IsConvolution(next)) ++next;
-    if (next == graph_.size() || InputOf(next) != id) continue;
-    steps_[id].chaining.transform_output = true;
-    steps_[id].chaining.store_output = readers[id].size() > 1;
-    steps_[next].chaining.input_is_transformed = true;
-  }
-}
-
-void Program::PlanWorkspace() {
-  size_t excitation_size = 0;
-  for (TensorId id = 0; id < graph_.size(); ++id) {
-    if (!IsConvolution(id)) continue;
-    const PackedLayer& layer = steps_[id].layer;
-    const size_t blocks = std::max(layer.linear.in_blocks, layer.linear.out_blocks);
-    widest_convolution_ = std::max(widest_convolution_, blocks * kernels_.block);
-    excitation_size =
-        std::max(excitation_size, (3 * blocks + layer.squeeze.out_blocks) * kernels_.block);
-  }
-  // A wide tower's tensors overflow a core's own cache anyway.
-  if (widest_convolution_ >= 192) pass_size_ *= 2;
-  // A transformer uses each weight for 64 rows of a position, not 4.
-  if (IsMostlyDense()) pass_size_ /= 2;
-
-  const std::vector<int> buffers = PlanBuffers(graph_);
-  std::vector<size_t> sizes(std::ranges::max(buffers) + 1);
-  size_t room = RoomToEncode(size_t{kTiles} * pass_size_, widest_convolution_);
-  for (TensorId id = 0; id < graph_.size(); ++id) {
-    const size_t rows = size_t{1} * graph_.shape(id).rows * pass_size_;
-    const size_t channels = Padded(graph_.shape(id).channels);
-    sizes[buffers[id]] =
-        std::max(sizes[buffers[id]], channels * (rows + (rows < kSquares ? 1 : 13)));
-    room = std::max(room, RoomToEncode(std::min(rows, kChunkRows), channels));
-    if (const auto* attention = graph_.At<op::JoinedAttention>(id)) {
-      room = std::max(room, RoomToAttend(attention->head_size));
-    }
-  }
-  workspace_size_ = Padded(room);
-  std::vector<size_t> offsets;
-  for (const size_t size : sizes) {
-    offsets.push_back(workspace_size_);
-    workspace_size_ += size;
-  }
-  for (TensorId id = 0; id < graph_.size(); ++id) steps_[id].offset = offsets[buffers[id]];
-  excitation_offset_ = workspace_size_;
-  points_offset_ = excitation_offset_ + excitation_size * pass_size_;
-  workspace_size_ = points_offset_ + (2 * kPoints + 1) * SlotSize(pass_size_);
 }
 
 }  // namespace salvo::cpu

@@ -1,37 +1,31 @@
+// A network compiled for one set of kernels: its packed weights, and a step for each fused node.
 #pragma once
 
-#include <span>
 #include <stop_token>
-#include <vector>
 
-#include "absl/status/statusor.h"
-#include "backends/cpu/kernels.h"
 #include "backends/cpu/weight_packer.h"
-#include "neural/fusion.h"
-#include "neural/models/network.h"
 #include "system/pages.h"
 
 namespace salvo::cpu {
 
-// A network compiled for one set of kernels. Threads share it, each with a workspace of its own.
+// Threads share it, each with a workspace of its own. A "pass" takes a few positions through it.
 class Program {
  public:
   static constexpr int kUsualPassSize = 12;
 
   // The result runs in fp32, from untransformed filters only.
-  static absl::StatusOr<Program> Compile(Network network, const Kernels& kernels);
+  static absl::StatusOr<Program> Compile(graph::Graph graph, const Kernels& kernels);
 
   // Derives the weights for a precision, in place of those derived before. 3x3 layers and those
   // that are sensitive to rounding take int16 for int8, and small layers stay in fp32.
   absl::Status DeriveWeights(Precision precision);
   // Frees the fp32 weights that the precision does not use. Nothing can be derived afterwards.
-  void Settle();
+  void FreeUnusedWeights();
   // Whether most of the work is in dense layers over the squares, which int8 applies to.
   bool IsMostlyDense() const;
 
   Precision precision() const { return precision_; }
-  const std::string& instruction_set() const { return kernels_.instruction_set; }
-
+  const Kernels& kernels() const { return kernels_; }
   // The most positions that a pass takes: enough to share the cost of reading the weights, and few
   // enough for their tensors to stay cached.
   int pass_size() const { return pass_size_; }
@@ -44,40 +38,52 @@ class Program {
   // counted.
   double MeasureSecondsAtPeak() const;
 
-  // It starts with the core's room, for tasks.
+  // It starts with the core's scratch memory, for tasks.
   absl::StatusOr<Pages> NewWorkspace() const;
 
   // Takes at most a pass. Gives up between layers if asked to stop.
   void Run(std::span<const Query> queries, std::span<Answer> answers, const Pages& workspace,
-           Crew& crew, const std::stop_token& stop) const;
+           ThreadTeam& team, const std::stop_token& stop) const;
 
  private:
+  using TensorId = graph::TensorId;
+
+  enum class Kind {
+    kNothing,   // A parameter, planes that are only ever read packed, or part of a later step.
+    kOnDemand,  // A term of the policy, computed for the legal moves only.
+    kPlanes,
+    kPlaneConvolution,
+    kConvolution,
+    kDense,
+    kAttention,
+    kFormula,  // Any row operation.
+  };
   struct Step {
+    Kind kind = Kind::kNothing;
+    TensorId formula = 0;  // The node whose formula it runs, which a reshape may have taken over.
     PackedLayer layer;
     Chaining chaining;
     size_t offset = 0;  // Of the result, in a workspace.
   };
   class Pass;
 
-  Program(FusedGraph graph, Kernels kernels);
+  Program(graph::Graph graph, Kernels kernels)
+      : graph_(std::move(graph)), kernels_(std::move(kernels)), steps_(graph_.size()) {}
 
-  TensorId InputOf(TensorId id) const { return graph_.nodes[id].inputs[0]; }
-  int KernelOf(TensorId id) const;
-  bool ConvolvesPlanes(TensorId id) const { return id == 1 && KernelOf(id) == 3; }
-  bool IsConvolution(TensorId id) const;
+  bool IsConvolution(TensorId id) const { return steps_[id].kind == Kind::kConvolution; }
   bool TakesInt8(TensorId id) const;
   double MultiplyAdds(TensorId id) const;
-  size_t Padded(size_t channels) const;
-  size_t SlotSize(size_t positions) const;
+  // From one of Winograd's points to the next.
+  size_t PointStride(size_t positions) const;
   // From one block of a tensor to the next.
   size_t Stride(TensorId id, size_t positions) const;
+  absl::Status ChooseKernels();
   void PackWeights(WeightPacker packer);
-  void DeriveLayer(PackedLinear& linear, bool convolution, float* weights,
-                   std::vector<float>& transformed) const;
+  void DeriveLayer(TensorId id, float* weights) const;
   void ChainConvolutions();
   void PlanWorkspace();
 
-  FusedGraph graph_;
+  graph::Graph graph_;
   Kernels kernels_;
   std::vector<Step> steps_;  // One for each node.
   Pages fixed_weights_;
@@ -86,7 +92,9 @@ class Program {
   Precision precision_ = Precision::kFp32;
   int compact_limit_ = INT32_MAX;
   int pass_size_ = kUsualPassSize;
-  size_t widest_convolution_ = 0;
+  bool has_gaps_ = true;           // See Stride.
+  size_t widest_convolution_ = 0;  // In padded channels.
+  // Within a workspace, in floats.
   size_t excitation_offset_ = 0;
   size_t points_offset_ = 0;
   size_t workspace_size_ = 0;

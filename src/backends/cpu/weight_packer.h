@@ -1,7 +1,9 @@
+// Lays weights out for the kernels, one after another in the order of use, so that reading ahead
+// runs from each matrix into the next.
 #pragma once
 
-#include "backends/cpu/kernels.h"
-#include "neural/fusion.h"
+#include "backends/cpu/kernels/kernels.h"
+#include "graph/graph.h"
 
 namespace salvo::cpu {
 
@@ -16,41 +18,37 @@ struct Arena {
   size_t size = 0;
 };
 
-// Lays weights out for the kernels, one after another in the order of use, so that reading ahead
-// runs from each matrix into the next. Each parameter is freed once it is packed.
+// When the arenas have memory, it lets go of each layer's own values once they are packed.
 class WeightPacker {
  public:
+  using Layer = graph::op::Layer;
+
   // `originals` takes the weights that a precision derives its own from.
-  WeightPacker(Parameters& parameters, const Kernels& kernels, Arena& weights, Arena& originals)
-      : parameters_(parameters), kernels_(kernels), weights_(weights), originals_(originals) {}
+  WeightPacker(const Kernels& kernels, Arena& weights, Arena& originals)
+      : kernels_(kernels), weights_(weights), originals_(originals) {}
 
   // Weights become panels, and 3x3 filters [out vector][input channel][tap][lane]. Layers with the
   // same weights share them.
-  PackedLayer PackLayer(const op::Layer& layer, size_t inputs, size_t outputs);
+  PackedLayer PackLayer(Layer& layer);
   // Weights become [out block][plane][tap, in reverse][lane]. A plane of the history also takes in
   // the weights of all that are older, since only its changes will be counted.
-  PackedLayer PackInputLayer(const op::Layer& layer, size_t outputs);
-  // Weights become [output channel][tap][input channel], for Kernels::element. Biases are optional.
-  PackedLinear PackByOutput(const op::Linear& linear, size_t inputs, size_t outputs);
-  // Scales and shifts become weights and biases, each as [block][square][lane].
-  PackedLinear PackGates(const op::SquareGates& gates, size_t channels);
+  PackedLinear PackForPlanes(Layer::Product& product);
+  // Weights become [output channel][tap][input channel], for computing single elements.
+  PackedLinear PackByOutput(Layer::Product& product);
 
  private:
   // The outputs are in `groups` equal parts, each padded to whole blocks.
-  PackedLinear PackMatrix(const op::Linear& linear, size_t inputs, size_t outputs, Arena& arena,
-                          size_t groups = 1);
-  PackedLinear PackFilters(const op::Linear& linear, size_t inputs, size_t outputs);
-  // Zeros if the name is empty.
-  const float* PackVector(const std::string& name, size_t outputs, size_t groups = 1);
-  size_t Blocks(size_t channels) const { return (channels + kernels_.block - 1) / kernels_.block; }
-  size_t Padded(size_t channels) const { return Blocks(channels) * kernels_.block; }
-  std::vector<float> Take(const std::string& name);
+  PackedLinear PackMatrix(Layer::Product& product, Arena& arena, int groups = 1);
+  PackedLinear PackFilters(Layer::Product& product);
+  const float* PackVector(graph::Values& values, int size, int groups = 1);
+  // Packs the biases, to go with these weights.
+  PackedLinear Describe(Layer::Product& product, const float* weights, int groups = 1);
+  size_t Padded(size_t channels) const { return kernels_.Padded(channels); }
 
-  Parameters& parameters_;
   const Kernels& kernels_;
   Arena& weights_;
   Arena& originals_;
-  std::map<std::string, PackedLinear> packed_;
+  std::map<const void*, PackedLinear> packed_;  // By the values that they came from.
 };
 
 }  // namespace salvo::cpu

@@ -9,14 +9,13 @@ absl::StatusOr<DeviceInfo> DescribeDevice(int /*gpu*/) {
 
 absl::Status CheckPrimitives(int gpu) { return DescribeDevice(gpu).status(); }
 
-absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(Network /*network*/,
-                                                     const Settings& settings) {
+MadeBackend MakeBackend(Network /*network*/, const Settings& settings) {
   return DescribeDevice(settings.gpu).status();
 }
 
 absl::StatusOr<std::unique_ptr<TrainingDevice>> MakeTrainingDevice(
-    const TrainingSettings& settings) {
-  return DescribeDevice(settings.gpu).status();
+    int gpu, const TrainingSettings& /*settings*/) {
+  return DescribeDevice(gpu).status();
 }
 
 }  // namespace salvo::cuda

@@ -1,19 +1,16 @@
+// The CUDA code's entry points. This header builds without the Toolkit, and absent.cc then stands
+// behind it.
 #pragma once
 
-#include <memory>
-#include <string>
+#include "backends/backend_kind.h"
+#include "backends/cuda/kernels/tiles.h"
 
-#include "absl/status/statusor.h"
-#include "backends/cuda/tiles.h"
-#include "neural/backend.h"
-#include "neural/learning/training_device.h"
-
-// All that the rest of Salvo sees of CUDA. It builds without the Toolkit.
 namespace salvo::cuda {
 
 enum class Kind { kCudnn, kCudnnFp16, kTensorCore };
 inline constexpr std::array kKindNames{"cudnn", "cudnn-fp16", "tensor-core"};
 
+// The options that docs/gpu.md describes.
 struct Settings {
   Kind kind = Kind::kTensorCore;
   int gpu = 0;
@@ -28,11 +25,10 @@ struct Settings {
   int tile = -1;  // Any.
 };
 
-struct TrainingSettings {
-  int gpu = 0;
-  TrainingPrecision precision = TrainingPrecision::kFp32;
-  Toggle tensor_cores = Toggle::kAuto;  // For fp32 they mean TF32, which kAuto does not take.
-};
+// The compute capabilities that bring what Salvo looks for.
+inline constexpr int kVolta = 70;   // Tensor cores.
+inline constexpr int kTuring = 75;  // The instructions for them that our kernels use.
+inline constexpr int kAmpere = 80;  // bf16 and TF32.
 
 struct DeviceInfo {
   std::string name;
@@ -48,9 +44,8 @@ absl::StatusOr<DeviceInfo> DescribeDevice(int gpu);
 // Runs each special instruction that the kernels rely on, and names the first that misbehaves.
 absl::Status CheckPrimitives(int gpu);
 
-// Unimplemented and FailedPrecondition mean that this machine or card cannot offer the settings.
-absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(Network network, const Settings& settings);
+MadeBackend MakeBackend(Network network, const Settings& settings);
 absl::StatusOr<std::unique_ptr<TrainingDevice>> MakeTrainingDevice(
-    const TrainingSettings& settings);
+    int gpu, const TrainingSettings& settings);
 
 }  // namespace salvo::cuda

@@ -19,20 +19,20 @@ if has_cuda
   # The tests also link these against stand-ins for everything else here.
   cuda_host_code = static_library(
     'cuda_host_code',
-    'cuda_backend.cc',
-    'cudnn_convolver.cc',
-    'cudnn_layer.cc',
-    'device.cc',
-    'device_batch.cc',
-    'device_network.cc',
-    'gradient_exchange.cc',
-    'lane.cc',
-    'matrix_multiplier.cc',
-    'mma_convolver.cc',
-    'primitive_check.cc',
-    'runtime.cc',
-    'training_convolver.cc',
-    'training_device.cc',
+    'inference/cuda_backend.cc',
+    'inference/cudnn_convolver.cc',
+    'inference/device_batch.cc',
+    'inference/device_network.cc',
+    'inference/mma_convolver.cc',
+    'inference/stream_context.cc',
+    'runtime/cudnn_layer.cc',
+    'runtime/device.cc',
+    'runtime/matrix_multiplier.cc',
+    'runtime/primitive_check.cc',
+    'runtime/runtime.cc',
+    'training/gradient_exchange.cc',
+    'training/training_convolver.cc',
+    'training/training_device.cc',
     dependencies: [neural_dep, cuda_headers],
   )
   known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
@@ -53,14 +53,15 @@ if has_kernels
   checks = get_option('werror') ? ['-Werror=all-warnings', '-Xptxas=-warn-spills,-warn-lmem-usage,-Werror'] : []
   kernels = []
   # Meson's own CUDA support would not rebuild a kernel when one of its headers changes.
-  foreach name : ['kernels', 'mma_convolution', 'primitive_probe', 'training_kernels', 'transformer_kernels']
+  foreach name : ['formula_kernels', 'kernels', 'mma_convolution', 'primitive_probe', 'transformer_kernels']
     kernels += custom_target(
-      input: name + '.cu',
+      input: 'kernels' / name + '.cu',
       output: name + '.o',
       depfile: name + '.d',
       command: [
         nvcc, '-std=c++20', '-O3', '--expt-relaxed-constexpr', '--threads=2', '-Xcompiler=-fPIC',
         '-Wno-deprecated-gpu-targets', targets, checks, '-I', meson.project_source_root() / 'src',
+        '-I', meson.project_source_root() / 'libs', '-DSALVO_ANYWHERE=__host__ __device__ __forceinline__',
         '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
       ],
     )
@@ -73,7 +74,7 @@ if has_kernels
     cpp.find_library('rt'),
   ]
   cuda_dep = declare_dependency(
-    link_with: [cuda_host_code, static_library('cuda', 'libraries.cc', kernels, dependencies: needs)],
+    link_with: [cuda_host_code, static_library('cuda', 'runtime/libraries.cc', kernels, dependencies: needs)],
     dependencies: needs,
   )
 else

@@ -1,11 +1,13 @@
+// The `reference` backend is the oracle for the others. It runs the plain graph's instructions, and
+// those of its gradients, in loops that anyone can check, with sums in double precision.
 #pragma once
 
-#include "neural/backend.h"
+#include "backends/backend_kind.h"
 
 namespace salvo {
 
-// Runs the graph as it stands, in plain loops and double precision: the oracle for other backends
-// and for the passes that they share.
+extern const BackendKind kReferenceBackend;
+
 std::unique_ptr<Backend> MakeReferenceBackend(Network network);
 
 }  // namespace salvo

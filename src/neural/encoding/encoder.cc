@@ -12,10 +12,6 @@ using chess::Bitboard;
 using chess::Color;
 using chess::Position;
 
-constexpr int kHistorySlots = 8;
-
-constexpr Bitboard AllIf(bool condition) { return condition ? chess::kAllSquares : 0; }
-
 // With the king on the diagonal, the first set that the flip changes decides.
 bool FlipMakesSmaller(const Position& position, Orientation orientation) {
   for (const Bitboard set : {position.occupied(), position.pieces(position.side_to_move()),
@@ -30,6 +26,7 @@ bool FlipMakesSmaller(const Position& position, Orientation orientation) {
   return false;
 }
 
+// How many positions to make up before the game's first. An en passant square always implies one.
 int InventedPositions(const Position& start, HistoryFill fill) {
   if (fill == HistoryFill::kNo) return start.en_passant() != chess::kNoSquare ? 1 : 0;
   const bool standard = start.key() == chess::StartPosition().key();
@@ -46,7 +43,7 @@ void EncodeSlot(const chess::Game& game, int ply, uint64_t* masks, auto turn) {
     masks[type] = pieces & ours;
     masks[chess::kPieceTypes + type] = pieces & ~ours;
   }
-  masks[kPlanesPerPly - 1] = AllIf(ply > 0 && IsRepetitionForNetwork(game, ply));
+  masks[kPiecePlanes] = FullIf(ply > 0 && IsRepetitionForNetwork(game, ply));
   if (const chess::Square passed = position.en_passant(); ply < 0 && passed != chess::kNoSquare) {
     masks[position.side_to_move() == us ? chess::kPieceTypes : 0] ^=
         turn(chess::Bit(passed - 8) | chess::Bit(passed + 8));
@@ -90,17 +87,6 @@ void EncodeCastling(const Position& position, const InputFormat& format, Orienta
 
 }  // namespace
 
-std::optional<InputFormat> InputFormat::FromNumber(int number) {
-  if ((number < 1 || number > 5) && number != 132 && number != 133) return std::nullopt;
-  const int base = number % 128;
-  return InputFormat{.number = number,
-                     .castling_by_rook = base >= 2,
-                     .canonical = base >= 3,
-                     .clock_in_hundreds = base >= 4,
-                     .repetitions_only = base == 5,
-                     .shows_color = number > 128};
-}
-
 Orientation OrientationOf(const Position& position, const InputFormat& format) {
   Orientation orientation{.black_to_move = position.side_to_move() == chess::kBlack};
   if (!format.canonical || position.castling_rooks()) return orientation;
@@ -127,6 +113,7 @@ Orientation EncodePlanes(const chess::Game& game, const InputFormat& format, His
   const Orientation orientation = OrientationOf(position, format);
   uint64_t* masks = planes.masks.data();
 
+  // The two usual turns get loops of their own, which have no branches.
   const auto history = [&](auto turn) { return EncodeHistory(game, format, fill, masks, turn); };
   int slots = 0;
   if (orientation.transform != 0) {
@@ -141,16 +128,15 @@ Orientation EncodePlanes(const chess::Game& game, const InputFormat& format, His
 
   EncodeCastling(position, format, orientation, masks + kCastlingPlane);
   if (!format.canonical) {
-    masks[kEnPassantPlane] = AllIf(orientation.black_to_move);
+    masks[kEnPassantPlane] = FullIf(orientation.black_to_move);
   } else if (position.en_passant() != chess::kNoSquare) {
     const int file = chess::FileOf(orientation.TurnSquare(position.en_passant()));
     masks[kEnPassantPlane] = chess::Bit(chess::MakeSquare(file, 7));
   }
   masks[kClockPlane] = chess::kAllSquares;
-  planes.clock =
-      static_cast<float>(position.halfmove_clock()) / (format.clock_in_hundreds ? 100.0f : 1.0f);
-  masks[kClockPlane + 1] = AllIf(format.shows_color && orientation.black_to_move);
-  masks[kClockPlane + 2] = chess::kAllSquares;
+  planes.clock = format.ClockValue(position.halfmove_clock());
+  masks[kColorPlane] = FullIf(format.shows_color && orientation.black_to_move);
+  masks[kOnesPlane] = chess::kAllSquares;
   return orientation;
 }
 

@@ -1,24 +1,12 @@
+// Turns a game into the planes that an lc0 network expects.
 #pragma once
 
-#include <optional>
-
 #include "chess/game.h"
+#include "neural/encoding/input_format.h"
 #include "neural/encoding/orientation.h"
 #include "neural/encoding/planes.h"
 
 namespace salvo {
-
-// One of lc0's ways to turn a game into planes.
-struct InputFormat {
-  static std::optional<InputFormat> FromNumber(int number);
-
-  int number = 1;
-  bool castling_by_rook = false;  // Marks the rooks instead of filling a plane for each right.
-  bool canonical = false;         // Turns the board, and drops history that cannot recur.
-  bool clock_in_hundreds = false;
-  bool repetitions_only = false;  // Of earlier positions, keeps those that were repetitions.
-  bool shows_color = false;       // For canonical formats; the others always do.
-};
 
 // Whether to invent history from before a game's first position. kFenOnly does so unless the game
 // began from the standard start.

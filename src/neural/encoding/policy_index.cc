@@ -24,6 +24,7 @@ constexpr bool IsQueenOrKnightMove(Square from, Square to) {
                         files * files + ranks * ranks == 5);
 }
 
+// lc0's order: the plain moves by origin and target, and then the promotions.
 constexpr Tables kTables = [] {
   Tables tables;
   uint16_t index = 0;
@@ -67,6 +68,8 @@ void PolicyIndices(std::span<const Move> moves, Orientation orientation, uint16_
 
 const std::array<Move, kPolicySize>& PolicyMoves() { return kTables.moves; }
 
+// AlphaZero's planes: 8 directions of 7 distances, 8 knight's jumps, then 3 directions of 3
+// promotions.
 int PolicyPlane(Move move) {
   constexpr std::array<Step, 8> kDirections{
       {{0, 1}, {1, 1}, {1, 0}, {1, -1}, {0, -1}, {-1, -1}, {-1, 0}, {-1, 1}}};

@@ -1,3 +1,4 @@
+// Where a network's policy output has each move.
 #pragma once
 
 #include <array>

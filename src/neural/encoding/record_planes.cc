@@ -9,6 +9,9 @@ namespace salvo {
 
 using lczero::TrainingRecord;
 
+// A record keeps a plane that marks only the first or last rank as that rank's byte.
+constexpr int kLastRankShift = 56;
+
 Orientation DescribePosition(const chess::Game& game, const InputFormat& format, HistoryFill fill,
                              TrainingRecord& record) {
   Planes planes;
@@ -17,12 +20,12 @@ Orientation DescribePosition(const chess::Game& game, const InputFormat& format,
   record.input_format = format.number;
   for (int i = 0; i < kHistoryPlanes; ++i) record.planes[i] = chess::FlipFiles(masks[i]);
   for (int right = 0; right < 4; ++right) {
-    record.castling[right] = format.castling_by_rook
-                                 ? masks[kCastlingPlane + right % 2] >> (right < 2 ? 0 : 56)
-                                 : masks[kCastlingPlane + right] & 1;
+    record.castling[right] = format.castling_by_rook ? masks[kCastlingPlane + right % 2] >>
+                                                           (right < 2 ? 0 : kLastRankShift)
+                                                     : masks[kCastlingPlane + right] & 1;
   }
   record.side_or_en_passant =
-      format.canonical ? masks[kEnPassantPlane] >> 56 : masks[kEnPassantPlane] & 1;
+      format.canonical ? masks[kEnPassantPlane] >> kLastRankShift : masks[kEnPassantPlane] & 1;
   record.clock = std::min(game.position().halfmove_clock(), UINT8_MAX);
   record.flags = orientation.transform;
   if (format.canonical && orientation.black_to_move) record.flags |= TrainingRecord::kBlackToMove;
@@ -36,23 +39,22 @@ Orientation DescribePosition(const chess::Game& game, const InputFormat& format,
 }
 
 Planes PlanesOf(const TrainingRecord& record, const InputFormat& format) {
-  const auto all_if = [](bool condition) { return condition ? chess::kAllSquares : 0; };
   Planes planes{};
   auto& masks = planes.masks;
   for (int i = 0; i < kHistoryPlanes; ++i) masks[i] = chess::FlipFiles(record.planes[i]);
   for (int right = 0; right < 4; ++right) {
     if (format.castling_by_rook) {
-      masks[kCastlingPlane + right % 2] |= uint64_t{record.castling[right]} << (right < 2 ? 0 : 56);
+      masks[kCastlingPlane + right % 2] |= uint64_t{record.castling[right]}
+                                           << (right < 2 ? 0 : kLastRankShift);
     } else {
-      masks[kCastlingPlane + right] = all_if(record.castling[right] != 0);
+      masks[kCastlingPlane + right] = FullIf(record.castling[right] != 0);
     }
   }
-  masks[kEnPassantPlane] = format.canonical ? uint64_t{record.side_or_en_passant} << 56
-                                            : all_if(record.side_or_en_passant != 0);
-  masks[kClockPlane] = masks[kClockPlane + 2] = chess::kAllSquares;
-  masks[kClockPlane + 1] =
-      all_if(format.shows_color && (record.flags & TrainingRecord::kBlackToMove));
-  planes.clock = static_cast<float>(record.clock) / (format.clock_in_hundreds ? 100.0f : 1.0f);
+  masks[kEnPassantPlane] = format.canonical ? uint64_t{record.side_or_en_passant} << kLastRankShift
+                                            : FullIf(record.side_or_en_passant != 0);
+  masks[kClockPlane] = masks[kOnesPlane] = chess::kAllSquares;
+  masks[kColorPlane] = FullIf(format.shows_color && (record.flags & TrainingRecord::kBlackToMove));
+  planes.clock = format.ClockValue(record.clock);
   return planes;
 }
 

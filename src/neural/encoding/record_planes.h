@@ -1,10 +1,10 @@
+// Converts between a network's input and the form in which training records store it.
 #pragma once
 
 #include "chess/game.h"
 #include "lczero/training_record.h"
 #include "neural/encoding/encoder.h"
 
-// A network's input as training records store it.
 namespace salvo {
 
 // Fills in all that follows from the game's moves, with a probability of 0 for each legal one.

@@ -1,3 +1,4 @@
+// A position and what a network should say of it, as plain data that a device can read.
 #pragma once
 
 #include <array>
@@ -7,7 +8,6 @@
 
 namespace salvo {
 
-// A position and what a network should say of it.
 struct Example {
   static constexpr float kWholeShare = 65535;
 
@@ -15,9 +15,9 @@ struct Example {
   int move_count;
   uint16_t policy_indices[kMaxMoves];
   uint16_t shares[kMaxMoves];  // Of each of those moves.
-  float q;
-  float d;
-  float plies_left;  // Negative if unknown.
+  float q;                     // Win less loss probability.
+  float d;                     // Draw probability.
+  float plies_left;            // Negative if unknown.
 };
 
 }  // namespace salvo

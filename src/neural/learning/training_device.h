@@ -1,94 +1,17 @@
+// What a backend must offer for training: memory, and a way to run instructions on it.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "neural/learning_formulas.h"
+#include "graph/training/instructions.h"
+#include "neural/learning/example_formulas.h"
 #include "system/cluster.h"
 
 namespace salvo {
-
-// What a backend must be able to do for training. Pointers are to its own memory, and to floats.
-namespace instruction {
-
-using Formula = std::variant<formula::Clear, formula::Mix, formula::Rearrange, formula::Affine,
-                             formula::Activate, formula::NormFactors, formula::NormFactorsBack,
-                             formula::Standardise, formula::StandardiseBack, formula::Softmax,
-                             formula::SoftmaxBack, formula::Promote, formula::PromoteBack,
-                             formula::Expand, formula::Losses, formula::SumSquares,
-                             formula::GatherMomentum, formula::ToUnitLength, formula::Update>;
-
-struct ForRows {
-  int rows;
-  int width;
-  Formula formula;
-};
-
-// For each group of rows and each channel, the sum of x and, given y, that of x * y.
-struct SumColumns {
-  int groups;
-  int rows;
-  int channels;
-  float* sums;
-  const float* x;
-  float* products = nullptr;
-  const float* y = nullptr;
-  bool accumulates = false;
-};
-
-// For each of `count` pairs: out[rows][columns] = scale * left[rows][depth] *
-// right[depth][columns].
-struct Multiply {
-  struct Matrix {
-    Matrix Transposed() const { return {data, line, next, !transposed}; }
-
-    float* data;
-    int line;  // From one stored row to the next.
-    size_t next = 0;
-    bool transposed = false;
-  };
-
-  int rows;
-  int columns;
-  int depth;
-  Matrix out;  // Never transposed.
-  Matrix left;
-  Matrix right;
-  bool accumulates = false;
-  float scale = 1;
-  int count = 1;
-};
-
-// A 3x3 layer. Tensors are [board][square][channel], and filters [out][tap][in].
-struct Layer {
-  int boards;
-  int inputs;
-  int outputs;
-  const float* x;
-  const float* filters;
-};
-
-struct Convolve {
-  Layer layer;
-  float* y;
-};
-
-struct ConvolveBack {
-  Layer layer;
-  const float* y_gradient;
-  float* x_gradient;       // Null if it is not wanted.
-  float* filter_gradient;  // Is added to.
-};
-
-}  // namespace instruction
-
-using Instruction =
-    std::variant<instruction::ForRows, instruction::SumColumns, instruction::Multiply,
-                 instruction::Convolve, instruction::ConvolveBack>;
 
 // Of the operands of products and convolutions, and the results of convolutions. All else is fp32.
 enum class TrainingPrecision { kFp32, kFp16, kBf16 };
@@ -110,10 +33,11 @@ class TrainingDevice {
   // Its contents are undefined. A lack of memory is ResourceExhausted.
   virtual absl::StatusOr<std::shared_ptr<float>> Allocate(size_t floats) = 0;
   // Sets aside the working memory for running these, and returns its size in bytes.
-  virtual absl::StatusOr<size_t> Prepare(std::span<const Instruction> program) = 0;
+  virtual absl::StatusOr<size_t> Prepare(std::span<const graph::Instruction> program) = 0;
 
   virtual void Upload(std::span<const std::byte> bytes, float* to) = 0;
-  virtual void Run(const Instruction& instruction) = 0;
+  virtual void Run(const graph::Instruction& instruction) = 0;
+  virtual void Run(const formula::ForExamples& task) = 0;
   virtual absl::Status Download(const float* from, std::span<float> to) = 0;
 
   // Sums over the ranks of a cluster, in bf16 if `narrow`. A sum takes in what earlier instructions

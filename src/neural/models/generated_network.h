@@ -1,40 +1,15 @@
+// Makes new networks from a shape and its seed.
 #pragma once
 
-#include "lczero/network_file.h"
 #include "neural/models/network.h"
+#include "neural/models/network_shape.h"
 
 namespace salvo {
 
-struct NetworkShape {
-  int blocks = 1;
-  int channels = 16;
-  int se_hidden = 4;  // 0 for no squeeze-excitation.
-  bool classical_policy = false;
-  bool wdl = true;
-  bool moves_left = true;
-  bool mish = false;
-  int input_format = 1;
-  // With encoders it is a transformer, in which any blocks come first.
-  int encoders = 0;
-  int heads = 2;
-  int head_size = 8;
-  int ffn_channels = 24;
-  int smolgen = 0;         // Its size for each head, or 0 for none.
-  int dense_position = 0;  // The size of a square's learnt position code, or 0 for the map.
-  lczero::LayerActivation ffn_activation = lczero::LayerActivation::kDefault;
-  bool attention_policy = false;  // A transformer always has it.
-  int policy_encoders = 0;
-  // Of the value and moves-left heads.
-  int summary_channels = 3;
-  int summary_hidden = 21;
-  uint64_t seed = 1;
-};
+// An untrained network, adapted to training. Its first answers are nearly even.
+lczero::NetworkFile NewNetwork(const NetworkShape& shape);
 
-// "6x64" is a tower of 6 blocks and 64 channels, and "t10x256" a transformer of 10 encoders. Both
-// have the heads and proportions that are customary for lc0.
-absl::StatusOr<NetworkShape> ParseShape(const std::string& text);
-
-// Seeded random weights, scaled so that the outputs depend on every layer.
+// Random weights, scaled so that the outputs depend on every layer: for tests and timings.
 lczero::NetworkFile GenerateNetworkFile(const NetworkShape& shape = {});
 Network GenerateNetwork(const NetworkShape& shape = {});
 

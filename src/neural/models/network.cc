@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "lczero/gzip_file.h"
+#include "neural/encoding/policy_index.h"
 #include "neural/models/architecture.h"
 #include "neural/models/network_discovery.h"
 
@@ -11,9 +12,7 @@ namespace {
 
 template <typename Enum>
 absl::Status RequireKnown(const char* what, Enum value, std::initializer_list<Enum> known) {
-  for (const Enum candidate : known) {
-    if (value == candidate) return absl::OkStatus();
-  }
+  if (std::ranges::count(known, value) > 0) return absl::OkStatus();
   return absl::UnimplementedError(
       absl::StrCat("its ", what, " has the unknown number ", static_cast<int>(value)));
 }
@@ -45,30 +44,40 @@ absl::Status CheckSupported(const lczero::Header& header) {
                       {lczero::DefaultActivation::kRelu, lczero::DefaultActivation::kMish});
 }
 
-int64_t CountMultiplyAdds(const Graph& graph, const Parameters& parameters) {
+// The policy's later terms are wanted only for rare moves, and do not count.
+int64_t CountMultiplyAdds(const graph::Graph& graph) {
+  const auto later_terms = std::span(graph.outputs.policy).subspan(1);
   int64_t count = 0;
-  for (const Graph::Node& node : graph.nodes) {
-    const auto* linear = std::get_if<op::Linear>(&node.operation);
-    if (linear) count += std::ssize(parameters.at(linear->weights)) * node.shape.rows;
-    if (std::holds_alternative<op::Attention>(node.operation)) {
-      count += int64_t{2} * kSquares * node.shape.size();
-    }
+  for (graph::TensorId id = 0; id < graph.size(); ++id) {
+    if (std::ranges::count(later_terms, id, &graph::Lookup::tensor) > 0) continue;
+    const int64_t rows = graph.shape(id).rows;
+    if (graph.At<graph::op::Linear>(id)) count += rows * graph.shape(graph.InputOf(id, 1)).size();
+    if (graph.At<graph::op::Attention>(id)) count += 2 * rows * graph.shape(id).size();
   }
   return count;
 }
 
 }  // namespace
 
+Network Network::Of(graph::Graph graph, const InputFormat& input) {
+  const graph::Outputs& outputs = graph.outputs;
+  const graph::Shape value = graph.shape(outputs.value);
+  SALVO_ASSERT(graph.shape(graph::Graph::kInput) == kInputShape && !outputs.policy.empty());
+  SALVO_ASSERT(value.rows == 1 && (value.channels == 1 || value.channels == 3));
+  SALVO_ASSERT(!outputs.moves_left || graph.shape(*outputs.moves_left).size() == 1);
+  for (const graph::Lookup& term : outputs.policy) SALVO_ASSERT(term.places.size() == kPolicySize);
+  return {{input, value.channels == 3, outputs.moves_left.has_value(), CountMultiplyAdds(graph)},
+          std::move(graph)};
+}
+
 absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file, const HeadChoice& heads) {
   RETURN_IF_ERROR(CheckSupported(file.header));
   const std::optional<InputFormat> input = InputFormat::FromNumber(file.header.input);
   if (!input) return RequireKnown("input format", file.header.input, {});
-  ASSIGN_OR_RETURN(Graph graph, BuildGraph(file, heads));
-  const NetworkTraits traits{.input = *input,
-                             .has_wdl = file.header.value == lczero::ValueHead::kWdl,
-                             .has_moves_left = graph.outputs.moves_left.has_value(),
-                             .multiply_adds = CountMultiplyAdds(graph, file.tensors)};
-  return Network{traits, std::move(graph), std::move(file.tensors)};
+  graph::Builder builder(kInputShape, std::move(file.tensors));
+  graph::Outputs outputs = Lc0Architecture(builder, file, {}, heads);
+  ASSIGN_OR_RETURN(graph::Graph graph, std::move(builder).Finish(std::move(outputs)));
+  return Network::Of(std::move(graph), *input);
 }
 
 absl::StatusOr<lczero::NetworkFile> ReadNetwork(const std::string& path) {

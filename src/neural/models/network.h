@@ -1,11 +1,12 @@
+// A network, ready for a backend, and the ways to get one from an lc0 file.
 #pragma once
 
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "graph/graph.h"
 #include "lczero/network_file.h"
-#include "neural/encoding/encoder.h"
-#include "neural/graph.h"
+#include "neural/encoding/input_format.h"
 
 namespace salvo {
 
@@ -17,10 +18,13 @@ struct NetworkTraits {
   int64_t multiply_adds = 0;  // For one position, with no shortcuts.
 };
 
+// Copies are cheap, as they share their numbers.
 struct Network {
+  // The graph takes the input planes, and gives a logit for each policy index.
+  static Network Of(graph::Graph graph, const InputFormat& input);
+
   NetworkTraits traits;
-  Graph graph;
-  Parameters parameters;
+  graph::Graph graph;
 };
 
 // Which to use, of a file that has several. Empty for the usual one.

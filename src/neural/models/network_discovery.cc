@@ -11,6 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// In bytes. lc0 passes over smaller files too.
 constexpr uintmax_t kSmallestNetwork = 500'000;
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Finds a network when the user names none.
 #pragma once
 
 #include <string>

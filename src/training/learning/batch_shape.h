@@ -1,3 +1,5 @@
+// How a training batch divides into groups of positions that are normalised together, and which of
+// them are this rank's.
 #pragma once
 
 #include "absl/status/statusor.h"
@@ -5,7 +7,6 @@
 
 namespace salvo {
 
-// A batch as groups of positions that are normalised together, and this rank's run of them.
 struct BatchShape {
   // The groups are the largest that divide the batch, up to `largest_group`.
   static absl::StatusOr<BatchShape> Of(int positions, int largest_group, int rank = 0,
@@ -24,7 +25,7 @@ struct BatchShape {
   int positions() const { return group * groups; }
   int own_positions() const { return group * own_groups; }
 
-  int group;
+  int group;  // Its size.
   int groups;
   int first_own_group;
   int own_groups;

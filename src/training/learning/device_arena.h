@@ -1,3 +1,4 @@
+// Allocations on a training device that together keep to a limit, and last as long as the arena.
 #pragma once
 
 #include <memory>
@@ -7,8 +8,7 @@
 
 namespace salvo {
 
-// Allocations on a device that together keep to a limit, and last as long as this does. The first
-// failure is kept, and whatever was built on the pointers given out since must not be run.
+// The first failure is kept. Whatever was built on the pointers given out since must not be run.
 class DeviceArena {
  public:
   DeviceArena(TrainingDevice& device, size_t limit) : device_(device), limit_(limit) {}
@@ -30,8 +30,8 @@ class DeviceArena {
   // For memory that the device holds itself.
   void Charge(const absl::StatusOr<size_t>& bytes) {
     status_.Update(bytes.status());
-    if ((bytes_ += bytes.value_or(0)) > limit_)
-      status_.Update(absl::ResourceExhaustedError("over the memory limit"));
+    bytes_ += bytes.value_or(0);
+    if (bytes_ > limit_) status_.Update(absl::ResourceExhaustedError("over the memory limit"));
   }
 
   // Including what was refused.
@@ -44,7 +44,7 @@ class DeviceArena {
   size_t bytes_ = 0;
   std::vector<std::shared_ptr<float>> owned_;
   absl::Status status_;
-  float nowhere_ = 0;
+  float nowhere_ = 0;  // What it points to after a failure.
 };
 
 }  // namespace salvo

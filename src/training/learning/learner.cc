@@ -30,30 +30,36 @@ absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const lczero::NetworkFi
                                                          const TrainingDevices& devices,
                                                          Cluster& cluster) {
   ASSIGN_OR_RETURN(Network network, BuildNetwork(file));
+  return Create(std::move(network), options, batch, devices, cluster);
+}
+
+absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(Network network,
+                                                         const LearnerOptions& options,
+                                                         BatchShape batch,
+                                                         const TrainingDevices& devices,
+                                                         Cluster& cluster) {
+  const graph::Parameters weights = network.graph.TakeParameters();
   std::unique_ptr<Learner> learner(
-      new Learner(std::move(network), file.tensors, options, batch, devices, cluster));
+      new Learner(std::move(network), options, batch, devices, cluster));
   if (cluster.size() > 1) RETURN_IF_ERROR(learner->device_.Join(cluster, options.narrow_sums));
   RETURN_IF_ERROR(learner->PlanMemory());
-  for (const Array array : {kWeights, kAverage, kFirstMoment, kSecondMoment}) {
-    learner->Write(array, array <= kAverage ? file.tensors : Parameters());
-  }
+  for (const Array array : {kWeights, kAverage}) learner->Write(array, weights);
+  for (const Array array : {kFirstMoment, kSecondMoment}) learner->Write(array, {});
   return learner;
 }
 
-Learner::Learner(Network network, const lczero::Tensors& stored, const LearnerOptions& options,
-                 BatchShape batch, const TrainingDevices& devices, Cluster& cluster)
+Learner::Learner(Network network, const LearnerOptions& options, BatchShape batch,
+                 const TrainingDevices& devices, Cluster& cluster)
     : network_(std::move(network)),
-      layout_(network_.graph, network_.parameters, stored),
+      layout_(network_.graph),
       options_(options),
       batch_(batch),
       devices_(devices),
       device_(*devices[0]),
-      cluster_(cluster) {
-  std::erase_if(network_.parameters,
-                [&](const auto& tensor) { return !layout_.IsFrozen(tensor.first); });
-}
+      cluster_(cluster) {}
 
-// From the fastest plan to the smallest.
+// Tries plans from the fastest to the smallest: fewer groups at once, then recomputing, then fewer
+// threads.
 absl::Status Learner::PlanMemory() {
   int threads = std::min(static_cast<int>(devices_.size()), batch_.own_groups);
   int at_once =
@@ -64,7 +70,9 @@ absl::Status Learner::PlanMemory() {
     if (!absl::IsResourceExhausted(status)) return status;
     if (at_once > 1) {
       --at_once;
-    } else if (std::exchange(recomputes, true) && --threads == 0) {
+    } else if (!recomputes) {
+      recomputes = true;
+    } else if (--threads == 0) {
       return absl::ResourceExhaustedError(
           absl::StrFormat("%s: this network needs at least %d MB, or a smaller --norm-group",
                           status.message(), (arena_->bytes() >> 20) + 1));
@@ -74,7 +82,8 @@ absl::Status Learner::PlanMemory() {
 
 absl::Status Learner::TryPlan(int threads, int groups_at_once, bool recomputes) {
   size_t limit = static_cast<size_t>(options_.memory_limit_mb) << 20;
-  // The system would grant more than it has, and kill the process later.
+  // The system would grant more than it has, and kill the process later. A quarter is left for the
+  // training data and everything else.
   if (limit == 0)
     limit = device_.uses_host_memory() ? AvailableMemoryBytes() / 4 * 3 / cluster_.local_size()
                                        : SIZE_MAX;
@@ -84,93 +93,118 @@ absl::Status Learner::TryPlan(int threads, int groups_at_once, bool recomputes) 
     const bool needed = array != kSecondMoment || options_.optimizer != Optimizer::kSgd;
     arrays_[array] = needed ? arena.Allocate(layout_.size()) : nullptr;
   }
-  const bool muon = options_.optimizer == Optimizer::kMuon;
-  const std::vector<float> roles = layout_.Roles(muon);
+  const std::vector<float> roles = Roles();
   roles_ = arena.Upload(std::as_bytes(std::span(roles)));
-  squares_ = arena.Allocate(layout_.size() / ParameterLayout::kRow);
-  const Replica::Plan plan{groups_at_once * batch_.group,
-                           batch_.group,
-                           recomputes,
-                           options_.losses,
-                           arrays_[kWeights],
-                           arrays_[kAverage]};
-  for (int i = 0; i < threads; ++i)
-    replicas_.emplace_back(*devices_[i], arena, network_.graph, layout_, plan);
+  squares_ = arena.Allocate(layout_.size() / graph::ParameterLayout::kRow);
+  const graph::ProgramOptions plan{.positions = groups_at_once * batch_.group,
+                                   .group = batch_.group,
+                                   .weights = arrays_[kWeights],
+                                   .recomputes = recomputes};
+  for (int i = 0; i < threads; ++i) {
+    replicas_.emplace_back(*devices_[i], arena, network_.graph, layout_, plan, arrays_[kAverage]);
+  }
   arrays_[kGradients] = replicas_[0].gradients();
-  if (muon) orthogonalisation_ = Orthogonalisation(layout_, arrays_[kGradients], arena);
-  std::vector<Instruction> program = replicas_[0].learning();
-  program.insert(program.end(), orthogonalisation_.begin(), orthogonalisation_.end());
-  for (int i = 0; i < threads && arena.status().ok(); ++i)
-    arena.Charge(devices_[i]->Prepare(program));
-  buckets_ = replicas_[0].Buckets();
+  if (options_.optimizer == Optimizer::kMuon) {
+    orthogonalisation_ = Orthogonalisation(layout_, arrays_[kGradients], arena);
+  }
+  std::vector<graph::Instruction> all = orthogonalisation_;
+  std::ranges::copy(replicas_[0].learning().forward, std::back_inserter(all));
+  for (const graph::Program::Stage& stage : replicas_[0].learning().backward) {
+    std::ranges::copy(stage.instructions, std::back_inserter(all));
+  }
+  for (int i = 0; i < threads && arena.status().ok(); ++i) arena.Charge(devices_[i]->Prepare(all));
   description_ = absl::StrFormat(
       "%s, %d x %d positions at once%s, %d MB", device_.description(), threads, plan.positions,
       recomputes ? ", recomputing activations" : "", (arena.bytes() >> 20) + 1);
   return arena.status();
 }
 
+std::vector<float> Learner::Roles() const {
+  std::vector<float> roles(layout_.size(), graph::formula::kUndecayed);
+  for (const graph::ParameterLayout::Entry& entry : layout_.entries()) {
+    float role = graph::formula::kUndecayed;
+    if (entry.role == graph::Role::kStatistic) role = graph::formula::kStatistic;
+    if (entry.role == graph::Role::kWeights) role = graph::formula::kDecayed;
+    if (options_.optimizer == Optimizer::kMuon && IsOrthogonalised(entry)) {
+      role = graph::formula::kOrthogonalised;
+    }
+    std::fill_n(&roles[entry.offset], entry.dimensions.size(), role);
+  }
+  return roles;
+}
+
 absl::StatusOr<Learner::Result> Learner::FindGradients(std::span<const Example> examples,
                                                        float loss_scale) {
+  SALVO_ASSERT(std::ssize(examples) == batch_.own_positions());
+  const float scale = loss_scale / static_cast<float>(batch_.positions());
+  const LossWeights weights{scale * options_.losses.policy, scale * options_.losses.value,
+                            scale * options_.losses.moves_left};
   std::vector<Scores> parts(replicas_.size());
-  std::vector<std::atomic<size_t>> arrivals(buckets_.size());
+  std::vector<std::atomic<size_t>> arrivals(replicas_[0].learning().backward.size());
   RETURN_IF_ERROR(InParallel(static_cast<int>(replicas_.size()), [&](int i) {
     Replica& replica = replicas_[i];
-    // The last to finish a bucket sums it, so buckets are summed one at a time and in order.
-    return replica.Learn(PartOf(examples, i, replicas_.size(), batch_.group),
-                         loss_scale / static_cast<float>(batch_.positions()), parts[i],
-                         [&](size_t bucket) {
-                           if (++arrivals[bucket] == replicas_.size())
-                             SumBucket(bucket, replica.device());
-                         });
+    // The last to finish a stage sums it, so stages are summed one at a time and in order.
+    const auto on_finished = [&](size_t stage) {
+      if (++arrivals[stage] == replicas_.size()) SumStage(stage, replica.device());
+    };
+    const std::span<const Example> own = PartOf(examples, i, replicas_.size(), batch_.group);
+    return replica.Learn(own, weights, parts[i], on_finished);
   }));
   if (cluster_.size() > 1) device_.FinishSums();
-  RunFlat(device_, layout_.size(),
-          formula::SumSquares{squares_, arrays_[kGradients], roles_, 1 / loss_scale});
-  std::vector<float> squares(layout_.size() / ParameterLayout::kRow);
+  device_.Run(graph::OverParameters(graph::formula::SumSquares{squares_, 1 / loss_scale},
+                                    layout_.size(), nullptr, arrays_[kGradients], roles_));
+  std::vector<float> squares(layout_.size() / graph::ParameterLayout::kRow);
   RETURN_IF_ERROR(device_.Download(squares_, squares));
   return Result{MeansOf(parts, batch_.positions()),
                 std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0))};
 }
 
-void Learner::SumBucket(size_t bucket, TrainingDevice& worker) {
-  const std::span<float> sums = buckets_[bucket];
+// Adds the other replicas' gradients to the first's, and starts the sum over the ranks.
+void Learner::SumStage(size_t stage, TrainingDevice& worker) {
+  const std::vector<graph::Program::Stage>& stages = replicas_[0].learning().backward;
+  const size_t offset = stages[stage].offset;
+  const size_t size = (stage == 0 ? layout_.size() : stages[stage - 1].offset) - offset;
+  float* const sums = arrays_[kGradients] + offset;
   for (size_t i = 1; i < replicas_.size(); ++i) {
-    const float* const part = replicas_[i].gradients() + (sums.data() - arrays_[kGradients]);
-    RunFlat(worker, sums.size(), formula::Mix{sums.data(), part, 1, sums.data()});
+    float* const part = replicas_[i].gradients() + offset;
+    worker.Run(graph::OverParameters(graph::op::Add{}, size, sums, part, sums));
   }
-  if (cluster_.size() > 1) device_.StartSum(sums);
+  if (cluster_.size() > 1) device_.StartSum({sums, size});
 }
 
 void Learner::Update(const Result& result, float loss_scale, int64_t step, float learning_rate) {
+  // SGD's usual rate is far higher, so it takes a lower decay to shrink the weights about as fast.
+  const float usual_decay = options_.optimizer == Optimizer::kSgd ? 0.001f : 0.03f;
+  // The running statistics follow the last twenty batches or so. Both they and the averaged weights
+  // move faster at first, so as to forget the start.
+  constexpr float kStatisticsRate = 0.05f;
+  const auto steps = static_cast<float>(step);
   const double limit = options_.max_gradient_norm;
   const double clip = limit > 0 && result.gradient_norm > limit ? limit / result.gradient_norm : 1;
-  const float usual_decay = options_.optimizer == Optimizer::kSgd ? 0.001f : 0.03f;
-  const auto steps = static_cast<float>(step);
-  const auto gradient_scale = static_cast<float>(clip / loss_scale);
+  const graph::formula::Update update{
+      .weights = arrays_[kWeights],
+      .average = arrays_[kAverage],
+      .first = arrays_[kFirstMoment],
+      .second = arrays_[kSecondMoment],
+      .gradients = arrays_[kGradients],
+      .roles = roles_,
+      .gradient_scale = static_cast<float>(clip / loss_scale),
+      .rate = learning_rate,
+      .decay = options_.weight_decay >= 0 ? options_.weight_decay : usual_decay,
+      .momentum = options_.momentum,
+      .first_scale = 1 / (1 - std::pow(options_.momentum, steps)),
+      .second_scale = 1 / (1 - std::pow(graph::formula::Update::kSecondMomentum, steps)),
+      .groups = static_cast<float>(batch_.groups),
+      .statistics_rate = std::max(kStatisticsRate, 1 / steps),
+      .average_rate = std::max(1 - options_.averaging, 10 / (9 + steps))};
   if (!orthogonalisation_.empty()) {
-    RunFlat(device_, layout_.size(),
-            formula::GatherMomentum{arrays_[kGradients], arrays_[kFirstMoment], roles_,
-                                    gradient_scale, options_.momentum});
-    for (const Instruction& next : orthogonalisation_) device_.Run(next);
+    const graph::formula::GatherMomentum gather{update.first, update.gradient_scale,
+                                                update.momentum};
+    float* const gradients = arrays_[kGradients];
+    device_.Run(graph::OverParameters(gather, layout_.size(), gradients, gradients, roles_));
+    for (const graph::Instruction& next : orthogonalisation_) device_.Run(next);
   }
-  RunFlat(
-      device_, layout_.size(),
-      formula::Update{.weights = arrays_[kWeights],
-                      .average = arrays_[kAverage],
-                      .first = arrays_[kFirstMoment],
-                      .second = arrays_[kSecondMoment],
-                      .gradients = arrays_[kGradients],
-                      .roles = roles_,
-                      .gradient_scale = gradient_scale,
-                      .rate = learning_rate,
-                      .decay = options_.weight_decay >= 0 ? options_.weight_decay : usual_decay,
-                      .momentum = options_.momentum,
-                      .first_scale = 1 / (1 - std::pow(options_.momentum, steps)),
-                      .second_scale = 1 / (1 - std::pow(formula::Update::kSecondMomentum, steps)),
-                      .groups = static_cast<float>(batch_.groups),
-                      // Both forget the start quickly.
-                      .statistics_rate = std::max(0.05f, 1 / steps),
-                      .average_rate = std::max(1 - options_.averaging, 10 / (9 + steps))});
+  device_.Run(graph::OverParameters(update, layout_.size()));
 }
 
 absl::StatusOr<Scores> Learner::Evaluate(std::span<const Example> examples) {
@@ -182,7 +216,7 @@ absl::StatusOr<Scores> Learner::Evaluate(std::span<const Example> examples) {
   return MeansOf(parts, examples.size());
 }
 
-absl::Status Learner::Read(Array array, Parameters& tensors) {
+absl::Status Learner::Read(Array array, graph::Parameters& tensors) {
   if (!arrays_[array]) return absl::OkStatus();
   std::vector<float> values(layout_.size());
   RETURN_IF_ERROR(device_.Download(arrays_[array], values));
@@ -190,18 +224,11 @@ absl::Status Learner::Read(Array array, Parameters& tensors) {
   return absl::OkStatus();
 }
 
-void Learner::Write(Array array, const Parameters& tensors) {
+void Learner::Write(Array array, const graph::Parameters& tensors) {
   if (!arrays_[array]) return;
-  std::vector<float> values(layout_.size());
-  layout_.Flatten(tensors, values);
-  if (array <= kAverage) layout_.Flatten(network_.parameters, values);
+  std::vector<float> values = layout_.Flatten(tensors);
+  if (array == kWeights || array == kAverage) layout_.AddFixedValues(values);
   device_.Upload(std::as_bytes(std::span(values)), arrays_[array]);
-}
-
-void Learner::RunFlat(TrainingDevice& device, size_t size,
-                      const instruction::Formula& formula) const {
-  device.Run(instruction::ForRows{static_cast<int>(size / ParameterLayout::kRow),
-                                  ParameterLayout::kRow, formula});
 }
 
 Scores Learner::MeansOf(const std::vector<Scores>& parts, size_t positions) {

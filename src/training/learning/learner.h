@@ -1,3 +1,5 @@
+// A network's weights on a device, and the steps that improve them. Ranks stay equal by making the
+// same update from the same summed gradients.
 #pragma once
 
 #include <deque>
@@ -17,14 +19,12 @@ struct LearnerOptions {
   float momentum = 0.9f;
   float weight_decay = -1;       // Negative for what suits the optimiser.
   float max_gradient_norm = 10;  // 0 for no clipping.
-  float averaging = 0.995f;
+  float averaging = 0.995f;      // The decay of the moving average of the weights.
   LossWeights losses;
   int memory_limit_mb = 0;
-  bool narrow_sums = false;
+  bool narrow_sums = false;  // Whether ranks exchange gradients in bf16.
 };
 
-// A network's weights on a device, and the steps that improve them. Ranks stay equal by making the
-// same update from the same summed gradients.
 class Learner {
  public:
   enum Array { kWeights, kAverage, kFirstMoment, kSecondMoment, kGradients };
@@ -35,6 +35,11 @@ class Learner {
   };
 
   // The devices and the cluster must outlive it.
+  static absl::StatusOr<std::unique_ptr<Learner>> Create(Network network,
+                                                         const LearnerOptions& options,
+                                                         BatchShape batch,
+                                                         const TrainingDevices& devices,
+                                                         Cluster& cluster);
   static absl::StatusOr<std::unique_ptr<Learner>> Create(const lczero::NetworkFile& file,
                                                          const LearnerOptions& options,
                                                          BatchShape batch,
@@ -42,7 +47,7 @@ class Learner {
                                                          Cluster& cluster);
 
   const NetworkTraits& traits() const { return network_.traits; }
-  size_t parameter_count() const { return layout_.size(); }
+  size_t parameter_count() const { return layout_.parameter_count(); }
   // The device, and how the batch and the memory are shared out.
   const std::string& description() const { return description_; }
 
@@ -54,21 +59,21 @@ class Learner {
   absl::StatusOr<Scores> Evaluate(std::span<const Example> examples);
 
   // Only the tensors that are trained are read or set.
-  absl::Status Read(Array array, Parameters& tensors);
-  void Write(Array array, const Parameters& tensors);
+  absl::Status Read(Array array, graph::Parameters& tensors);
+  void Write(Array array, const graph::Parameters& tensors);
 
  private:
-  Learner(Network network, const lczero::Tensors& stored, const LearnerOptions& options,
-          BatchShape batch, const TrainingDevices& devices, Cluster& cluster);
+  Learner(Network network, const LearnerOptions& options, BatchShape batch,
+          const TrainingDevices& devices, Cluster& cluster);
 
   absl::Status PlanMemory();
   absl::Status TryPlan(int threads, int groups_at_once, bool recomputes);
-  void RunFlat(TrainingDevice& device, size_t size, const instruction::Formula& formula) const;
-  void SumBucket(size_t bucket, TrainingDevice& worker);
+  std::vector<float> Roles() const;
+  void SumStage(size_t stage, TrainingDevice& worker);
   Scores MeansOf(const std::vector<Scores>& parts, size_t positions);
 
-  Network network_;  // With only its frozen parameters.
-  ParameterLayout layout_;
+  Network network_;  // Without the values of the parameters that are learnt.
+  graph::ParameterLayout layout_;
   LearnerOptions options_;
   BatchShape batch_;
   const TrainingDevices& devices_;
@@ -79,10 +84,9 @@ class Learner {
   std::optional<DeviceArena> arena_;
   std::array<float*, kGradients + 1> arrays_{};
   float* roles_ = nullptr;
-  float* squares_ = nullptr;
+  float* squares_ = nullptr;  // For each row of the gradients.
   std::deque<Replica> replicas_;
-  std::vector<std::span<float>> buckets_;
-  std::vector<Instruction> orthogonalisation_;  // Empty but for Muon.
+  std::vector<graph::Instruction> orthogonalisation_;  // Empty but for Muon.
 };
 
 }  // namespace salvo

@@ -1,8 +1,5 @@
 #include "training/learning/orthogonalisation.h"
 
-#include <algorithm>
-#include <cmath>
-
 namespace salvo {
 namespace {
 
@@ -13,6 +10,7 @@ constexpr float kCubic = -4.775f;
 constexpr float kQuintic = 2.0315f;
 constexpr int kRounds = 5;
 
+// The root mean square of AdamW's steps. Matching it lets both use one learning rate.
 constexpr float kTypicalStep = 0.2f;
 
 struct Workspace {
@@ -21,47 +19,59 @@ struct Workspace {
   float* polynomial;
 };
 
-void Orthogonalise(float* step, int rows, int columns, const Workspace& room,
-                   std::vector<Instruction>& program) {
-  using instruction::ForRows, instruction::Multiply;
+int ColumnsOf(graph::Dimensions weights) { return weights.inputs * weights.taps; }
+int ShorterSide(graph::Dimensions weights) { return std::min(weights.outputs, ColumnsOf(weights)); }
+
+void Orthogonalise(float* step, int rows, int columns, const Workspace& workspace,
+                   std::vector<graph::Instruction>& program) {
+  using graph::instruction::ForRows, graph::instruction::Multiply, graph::op::Scale;
   const bool wide = rows <= columns;
   const auto [side, length] = std::minmax(rows, columns);
-  const Multiply::Matrix gram{room.gram, side};
-  const Multiply::Matrix polynomial{room.polynomial, side};
+  const Multiply::Matrix gram{workspace.gram, side};
+  const Multiply::Matrix polynomial{workspace.polynomial, side};
   Multiply::Matrix x{step, columns};
-  Multiply::Matrix next{room.copy, columns};
-  program.emplace_back(ForRows{1, rows * columns, formula::ToUnitLength{step}});
+  Multiply::Matrix next{workspace.copy, columns};
+  program.emplace_back(
+      ForRows::OverArrays(graph::formula::ToUnitLength{}, 1, rows * columns, step, step));
   for (int round = 0; round < kRounds; ++round, std::swap(x, next)) {
+    // G is the smaller of x x' and x' x.
     const Multiply::Matrix lying = wide ? x : x.Transposed();
     program.insert(
         program.end(),
         {Multiply{side, side, length, gram, lying, lying.Transposed()},
-         ForRows{side, side, formula::Mix{polynomial.data, gram.data, kCubic}},
+         ForRows::OverArrays(Scale{kCubic}, side, side, polynomial.data, gram.data),
          Multiply{side, side, side, polynomial, gram, gram, true, kQuintic},
-         ForRows{rows, columns, formula::Mix{next.data, x.data, kLinear}},
+         ForRows::OverArrays(Scale{kLinear}, rows, columns, next.data, x.data),
          Multiply{rows, columns, side, next, wide ? polynomial : x, wide ? x : polynomial, true}});
   }
-  const float scale = kTypicalStep * std::sqrt(static_cast<float>(length));
-  program.emplace_back(ForRows{rows, columns, formula::Mix{step, x.data, scale}});
+  const Scale scale{kTypicalStep * std::sqrt(static_cast<float>(length))};
+  program.emplace_back(ForRows::OverArrays(scale, rows, columns, step, x.data));
 }
 
 }  // namespace
 
-std::vector<Instruction> Orthogonalisation(const ParameterLayout& layout, float* steps,
-                                           DeviceArena& arena) {
-  const std::vector<ParameterLayout::Entry> matrices = layout.Matrices();
+bool IsOrthogonalised(const graph::op::Parameter& parameter) {
+  constexpr int kShortestSide = 8;  // Leaves out the heads' last layers, as Muon's author advises.
+  return parameter.role == graph::Role::kWeights &&
+         ShorterSide(parameter.dimensions) >= kShortestSide;
+}
+
+std::vector<graph::Instruction> Orthogonalisation(const graph::ParameterLayout& layout,
+                                                  float* steps, DeviceArena& arena) {
+  std::vector<graph::ParameterLayout::Entry> matrices;
+  std::ranges::copy_if(layout.entries(), std::back_inserter(matrices), IsOrthogonalised);
   size_t largest = 1;
   size_t side = 1;
-  for (const ParameterLayout::Entry& matrix : matrices) {
-    largest = std::max(largest, matrix.size);
-    side = std::max(side, std::min(matrix.rows(), matrix.columns()));
+  for (const graph::ParameterLayout::Entry& matrix : matrices) {
+    largest = std::max(largest, matrix.dimensions.size());
+    side = std::max<size_t>(side, ShorterSide(matrix.dimensions));
   }
-  const Workspace room{arena.Allocate(largest), arena.Allocate(side * side),
-                       arena.Allocate(side * side)};
-  std::vector<Instruction> program;
-  for (const ParameterLayout::Entry& matrix : matrices) {
-    Orthogonalise(steps + matrix.offset, static_cast<int>(matrix.rows()),
-                  static_cast<int>(matrix.columns()), room, program);
+  const Workspace workspace{arena.Allocate(largest), arena.Allocate(side * side),
+                            arena.Allocate(side * side)};
+  std::vector<graph::Instruction> program;
+  for (const graph::ParameterLayout::Entry& matrix : matrices) {
+    Orthogonalise(steps + matrix.offset, matrix.dimensions.outputs, ColumnsOf(matrix.dimensions),
+                  workspace, program);
   }
   return program;
 }

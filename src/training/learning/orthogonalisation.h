@@ -1,15 +1,17 @@
+// The heart of the Muon optimiser: it makes each weight matrix's step nearly orthogonal.
 #pragma once
 
-#include <vector>
-
+#include "graph/training/parameter_layout.h"
 #include "training/learning/device_arena.h"
-#include "training/parameter_layout.h"
 
 namespace salvo {
 
-// The heart of Muon. For each of the layout's matrices in `steps`, the instructions keep the
-// singular vectors and make the singular values about equal, at a size like that of AdamW's steps.
-std::vector<Instruction> Orthogonalisation(const ParameterLayout& layout, float* steps,
-                                           DeviceArena& arena);
+// True for the weights of linear operations, but for those with few inputs or outputs.
+bool IsOrthogonalised(const graph::op::Parameter& parameter);
+
+// For each such matrix in `steps`, the instructions keep the singular vectors and make the singular
+// values about equal, at a size like that of AdamW's steps.
+std::vector<graph::Instruction> Orthogonalisation(const graph::ParameterLayout& layout,
+                                                  float* steps, DeviceArena& arena);
 
 }  // namespace salvo

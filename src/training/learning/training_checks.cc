@@ -5,25 +5,24 @@
 #include "base/status_macros.h"
 #include "base/stopwatch.h"
 #include "training/examples.h"
-#include "training/new_network.h"
 
 namespace salvo {
 
-absl::StatusOr<Parameters> SampleGradients(const lczero::NetworkFile& file,
-                                           const TrainingDevices& devices, int positions, int group,
-                                           const LearnerOptions& options) {
+absl::StatusOr<graph::Parameters> SampleGradients(const Network& network,
+                                                  const TrainingDevices& devices, int positions,
+                                                  int group, const LearnerOptions& options) {
   Cluster alone;
   ASSIGN_OR_RETURN(const BatchShape batch, BatchShape::Of(positions, group));
   ASSIGN_OR_RETURN(const std::unique_ptr<Learner> learner,
-                   Learner::Create(file, options, batch, devices, alone));
+                   Learner::Create(network, options, batch, devices, alone));
   RETURN_IF_ERROR(
       learner->FindGradients(SampleExamples(positions, learner->traits().input)).status());
-  Parameters gradients;
+  graph::Parameters gradients;
   RETURN_IF_ERROR(learner->Read(Learner::kGradients, gradients));
   return gradients;
 }
 
-double GradientError(const Parameters& actual, const Parameters& expected) {
+double GradientError(const graph::Parameters& actual, const graph::Parameters& expected) {
   std::vector<std::pair<double, double>> squares;  // Of each tensor's error and length.
   double total = 0;
   for (const auto& [name, values] : expected) {
@@ -34,10 +33,12 @@ double GradientError(const Parameters& actual, const Parameters& expected) {
     }
     if (!name.ends_with("/means") && !name.ends_with("/variances")) total += length;
   }
+  // A tensor with less than this share of the squared length is mostly rounding.
+  constexpr double kNegligible = 1e-3;
   double largest = 0;
   for (const auto& [error, length] : squares) {
     if (!std::isfinite(error)) return INFINITY;
-    largest = std::max(largest, std::sqrt(error / std::max(length, 1e-3 * total)));
+    largest = std::max(largest, std::sqrt(error / std::max(length, kNegligible * total)));
   }
   return largest;
 }

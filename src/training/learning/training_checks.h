@@ -1,3 +1,4 @@
+// Measures a training device's accuracy and speed, for the self-test and the benchmarks.
 #pragma once
 
 #include "neural/models/generated_network.h"
@@ -6,13 +7,13 @@
 namespace salvo {
 
 // Of the mean loss over some sample examples, by tensor.
-absl::StatusOr<Parameters> SampleGradients(const lczero::NetworkFile& file,
-                                           const TrainingDevices& devices, int positions, int group,
-                                           const LearnerOptions& options = {});
+absl::StatusOr<graph::Parameters> SampleGradients(const Network& network,
+                                                  const TrainingDevices& devices, int positions,
+                                                  int group, const LearnerOptions& options = {});
 
 // The largest distance between two tensors, relative to the length of the expected one or, if that
 // is tiny, of all of them.
-double GradientError(const Parameters& actual, const Parameters& expected);
+double GradientError(const graph::Parameters& actual, const graph::Parameters& expected);
 
 struct TrainingSpeed {
   double positions_per_second;  // Of all ranks together.

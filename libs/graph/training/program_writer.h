@@ -1,0 +1,93 @@
+// What the code for each operation (gradients.cc) writes its instructions with.
+#pragma once
+
+#include "graph/training/program.h"
+
+namespace graph {
+
+// A tensor while a program is being written. Once no copy of it is left, later instructions may use
+// its memory for something else.
+struct Buffer {
+  operator Operand() const {  // NOLINT(google-explicit-constructor)
+    return {data, shape, shape.channels, is_parameter() ? 0 : shape.size()};
+  }
+  bool is_parameter() const { return !lease; }
+  int rows() const { return count * shape.rows; }
+  // The same numbers, with their rows shared out among that many groups instead of the positions.
+  Buffer InGroups(int groups) const {
+    return {lease, data, groups, {rows() / groups, shape.channels}};
+  }
+
+  MemoryPlanner<float*>::Lease lease;
+  float* data = nullptr;
+  int count = 0;  // Of positions, or of groups of them.
+  Shape shape = {};
+  float* gradient = nullptr;  // Only for a parameter that is learnt.
+};
+
+class ProgramWriter {
+ public:
+  ProgramWriter(const ProgramOptions& options, MemoryPlanner<float*>& planner)
+      : options_(options), planner_(planner) {}
+
+  int positions() const { return options_.positions; }
+  int groups() const { return options_.positions / options_.group; }
+  bool trains() const { return options_.gradients != nullptr; }
+
+  Buffer New(Shape shape) { return New(shape, positions()); }
+  Buffer New(Shape shape, int count) {
+    auto lease = planner_.Take(static_cast<size_t>(count) * shape.size());
+    return {lease, *lease, count, shape};
+  }
+  // `x` itself if nothing else holds it.
+  Buffer InPlaceOf(const Buffer& x) { return x.lease.use_count() == 1 ? x : New(x.shape); }
+
+  void Emit(const Instruction& next) { instructions_.push_back(next); }
+  // Emits a formula, and returns its result.
+  Buffer Apply(const Formula& formula, const Buffer& result,
+               const std::array<Operand, Operands::kMaxInputs>& inputs) {
+    Emit(instruction::ForRows{formula, {result.count, result, inputs}});
+    return result;
+  }
+
+  // Sums x and, given y, x * y, down to `count` tensors of that shape.
+  std::pair<Buffer, Buffer> Sum(Shape shape, int count, const Buffer& x, const Buffer& y = {}) {
+    const Buffer sums = New(shape, count), products = y.data ? New(shape, count) : Buffer();
+    const int terms = x.rows() / sums.rows();
+    SALVO_ASSERT(x.shape.channels == shape.channels && x.rows() == terms * sums.rows());
+    Emit(instruction::SumColumns{count, terms, shape.size(), sums.data, x.data, products.data,
+                                 y.data});
+    return {sums, products};
+  }
+
+  // Those that were emitted since the last call.
+  std::vector<Instruction> TakeInstructions() { return std::exchange(instructions_, {}); }
+
+ private:
+  ProgramOptions options_;
+  MemoryPlanner<float*>& planner_;
+  std::vector<Instruction> instructions_;
+};
+
+using Buffers = std::vector<Buffer>;
+
+// A node, in a program.
+struct Site {
+  ProgramWriter* writer;
+  Shape shape;
+  std::vector<Shape> input_shapes;
+  std::vector<bool> wants_gradient;  // For each input, whether anything is learnt from it.
+};
+
+struct Lowered {
+  Buffer result;
+  // Takes the result's gradient, emits instructions, and returns the inputs' gradients. It may
+  // leave out those that are not wanted. The caller sums one that is larger than its input.
+  // Whatever it captures stays in memory until it has run.
+  std::function<Buffers(const Buffer& dy)> backward;
+};
+
+// Emits an operation's forward instructions. They may overwrite an input that nothing else holds.
+Lowered Lower(const Operation& operation, const Site& site, const Buffers& inputs);
+
+}  // namespace graph

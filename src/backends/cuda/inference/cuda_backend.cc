@@ -1,0 +1,110 @@
+// A backend on one card: its network, its streams, and the batch sizes that it is tuned for.
+#include "backends/cuda/cuda_backend.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "backends/cuda/inference/device_batch.h"
+#include "backends/cuda/kernels/transformer_kernels.h"
+#include "base/status_macros.h"
+#include "graph/fusion.h"
+#include "neural/sample_batches.h"
+
+namespace salvo::cuda {
+namespace {
+
+// Each size costs a graph and some tuning. They double up to 16, and then come two to an octave,
+// and four from 64 on, where padding thus wastes under a quarter.
+std::vector<int> BatchSizesUpTo(int largest) {
+  std::vector<int> sizes;
+  for (int size = 1; size < largest;) {
+    sizes.push_back(size);
+    const int octave = static_cast<int>(std::bit_floor(static_cast<unsigned>(size)));
+    size += size < 16 ? size : octave / (size < 64 ? 2 : 4);
+  }
+  sizes.push_back(largest);
+  return sizes;
+}
+
+class CudaBackend : public Backend {
+ public:
+  CudaBackend(const NetworkTraits& network, int gpu) {
+    traits_.network = network;
+    // Enough to keep gathering while the card works on both streams.
+    traits_.threads = 2;
+    traits_.batches_in_flight = 2;
+    pool_.gpu = gpu;
+  }
+  // The libraries' handles must be destroyed on their own device.
+  ~CudaBackend() override { cudaSetDevice(pool_.gpu); }
+
+  absl::Status Start(const graph::Graph& fused, const Settings& settings,
+                     const DeviceInfo& device) {
+    ASSIGN_OR_RETURN(convolver_, settings.kind == Kind::kTensorCore
+                                     ? MakeMmaConvolver(settings, device)
+                                     : MakeCudnnConvolver(settings, device));
+    RETURN_IF_ERROR(network_.Upload(fused, *convolver_));
+    for (int i = 0; i < settings.streams; ++i) {
+      RETURN_IF_ERROR(pool_.streams.emplace_back(network_, *convolver_).Start(settings, device));
+    }
+    traits_.batch_sizes = pool_.batch_sizes = BatchSizesUpTo(settings.max_batch);
+    traits_.best_batch = settings.max_batch;
+    RETURN_IF_ERROR(settings.tune ? TimeEverySize() : TimeBatch(*this, 1, 1).status());
+
+    traits_.description = absl::StrCat(
+        kKindNames[static_cast<int>(settings.kind)], " (GPU ", settings.gpu, ": ", device.name,
+        ", ", convolver_->description(), ", batches up to ", settings.max_batch, ")");
+    return absl::OkStatus();
+  }
+
+  const BackendTraits& traits() const override { return traits_; }
+  absl::StatusOr<std::unique_ptr<Batch>> NewBatch(int capacity) override {
+    return NewDeviceBatch(pool_, capacity);
+  }
+
+ private:
+  // This also tunes and captures everything, so that no search has to.
+  absl::Status TimeEverySize() {
+    constexpr double kNearlyAsLong = 1.25;
+    constexpr double kClearlyFaster = 1.03;  // A larger batch weakens the search, so it must be.
+    double seconds_for_one = 0;
+    double best_rate = 0;
+    for (const int size : traits_.batch_sizes) {
+      ASSIGN_OR_RETURN(const double seconds,
+                       TimeBatch(*this, size, static_cast<int>(pool_.streams.size()) + 2));
+      if (size == 1) seconds_for_one = seconds;
+      if (seconds <= kNearlyAsLong * seconds_for_one) traits_.cheap_batch = size;
+      if (size / seconds > kClearlyFaster * best_rate) {
+        best_rate = size / seconds;
+        traits_.best_batch = size;
+      }
+    }
+    traits_.cheap_batch = std::min(traits_.cheap_batch, traits_.best_batch);
+    return absl::OkStatus();
+  }
+
+  BackendTraits traits_;
+  StreamPool pool_;
+  DeviceNetwork network_;
+  std::unique_ptr<Convolver> convolver_;  // Its handles go before the streams that they use.
+};
+
+}  // namespace
+
+MadeBackend MakeBackend(Network network, const Settings& settings) {
+  constexpr int kSmallestShrunkBatch = 8;  // With less, another backend would do better.
+  ASSIGN_OR_RETURN(const DeviceInfo device, DescribeDevice(settings.gpu));
+  RETURN_IF_ERROR(SelectGpu(settings.gpu));
+  const graph::Graph fused =
+      Fuse(std::move(network.graph), {.head_multiple = kHeadMultiple, .reads_whole_grid = true});
+  for (Settings attempt = settings;; attempt.max_batch /= 2) {
+    auto backend = std::make_unique<CudaBackend>(network.traits, settings.gpu);
+    absl::Status status = backend->Start(fused, attempt, device);
+    if (status.ok()) return backend;
+    if (!absl::IsResourceExhausted(status) || attempt.max_batch / 2 < kSmallestShrunkBatch)
+      return status;
+  }
+}
+
+}  // namespace salvo::cuda

@@ -1,0 +1,59 @@
+// A fused graph with its weights on a device. Streams share it, each with its own set of buffers.
+#pragma once
+
+#include "backends/cuda/inference/convolver.h"
+#include "graph/graph.h"
+
+namespace salvo::cuda {
+
+class DeviceNetwork {
+ public:
+  using TensorId = graph::TensorId;
+
+  // What a node has on the device. Weights are in the convolver's type, and the rest in fp32.
+  struct Step {
+    // False for a parameter, for a reshape that moves nothing, and for the last layer of a head.
+    bool runs = false;
+    int buffer = 0;                 // Of its result.
+    int filters = 0;                // The convolver's number, for a convolution that runs.
+    const void* weights = nullptr;  // For any other layer, and the values of a parameter.
+    const float* biases = nullptr;  // Null if the product is all that there is to do.
+    const float* gammas = nullptr;
+    const float* betas = nullptr;
+    Excitation excitation = {};
+  };
+
+  absl::Status Upload(const graph::Graph& fused, Convolver& convolver);
+
+  const graph::Graph& graph() const { return graph_; }
+  const Step& step(TensorId id) const { return steps_[id]; }
+  bool IsOnDemand(TensorId id) const { return on_demand_[id]; }
+  // With the padding.
+  int Channels(TensorId id) const { return Padded(graph_.shape(id).channels); }
+  // In numbers for each position.
+  const std::vector<size_t>& buffer_sizes() const { return buffer_sizes_; }
+  const int* policy_places(size_t term) const { return policy_places_[term]; }
+
+ private:
+  int Padded(int channels) const { return (channels + multiple_ - 1) / multiple_ * multiple_; }
+  bool MovesNothing(TensorId id) const;
+  void PlanBuffers();
+  void UploadLayer(graph::op::Layer& layer, Step& step, TensorId id, Convolver& convolver);
+  // These give null after a failure, which they keep.
+  const void* Keep(absl::StatusOr<DeviceMemory> memory);
+  // In `groups` equal parts, each padded.
+  const float* KeepVector(std::span<const float> values, int groups = 1);
+
+  graph::Graph graph_;  // Without the layers' weights.
+  int multiple_ = 1;
+  std::vector<bool> on_demand_;
+  std::vector<Step> steps_;
+  std::vector<size_t> buffer_sizes_;
+  std::vector<const int*> policy_places_;
+  // By their values on the host, which layers may share, and their taps.
+  std::map<std::pair<const void*, int>, const void*> matrices_;
+  std::vector<DeviceMemory> memory_;  // All that the pointers point to.
+  absl::Status status_;
+};
+
+}  // namespace salvo::cuda

@@ -1,0 +1,142 @@
+#include "backends/cuda/inference/stream_context.h"
+
+#include "backends/cuda/kernels/formula_kernels.h"
+#include "backends/cuda/kernels/transformer_kernels.h"
+#include "base/status_macros.h"
+
+namespace salvo::cuda {
+
+absl::Status StreamContext::Start(const Settings& settings, const DeviceInfo& device) {
+  const bool half = convolver_.half();
+  const bool tensor_cores = half ? UsesTensorCores(settings, device) : settings.tf32;
+  captures_ = settings.graph_capture;
+  has_mma_ = half && tensor_cores && device.capability >= kTuring;
+  ASSIGN_OR_RETURN(stream_, NewStream());
+  RETURN_IF_ERROR(multiplier_.Start(stream(), half ? CUDA_R_16F : CUDA_R_32F, tensor_cores));
+
+  const size_t positions = settings.max_batch;
+  const size_t bytes_each = positions * (half ? 2 : 4);
+  for (const size_t size : network_.buffer_sizes()) {
+    ASSIGN_OR_RETURN(buffers_.emplace_back(), Allocate(size * bytes_each));
+  }
+  const size_t largest = std::ranges::max(network_.buffer_sizes());
+  ASSIGN_OR_RETURN(means_, Allocate(positions * largest / kSquares * sizeof(float)));
+  ASSIGN_OR_RETURN(queries_, Allocate(positions * sizeof(Query)));
+  ASSIGN_OR_RETURN(answers_, Allocate(positions * sizeof(Answer)));
+  return convolver_.AddStream(stream(), largest * bytes_each);
+}
+
+// A CUDA graph freezes its kernels' arguments, so the first and last kernels stay outside it.
+absl::Status StreamContext::Enqueue(const Query* queries, Answer* answers, int positions,
+                                    int boards) {
+  SALVO_ASSERT(positions > 0 && positions <= boards);
+  RETURN_IF_ERROR(
+      Launched(ExpandPlanes(queue(), boards, {queries, positions, Buffer(graph::Graph::kInput)})));
+  RETURN_IF_ERROR(captures_ ? ReplaySteps(boards) : EnqueueSteps(boards));
+  const graph::Outputs& outputs = graph_.outputs;
+  HeadArguments heads{queries, answers, {}, OutputOf(outputs.value), {}};
+  if (outputs.moves_left) heads.moves_left = OutputOf(*outputs.moves_left);
+  for (size_t i = 0; i < outputs.policy.size(); ++i) {
+    heads.policy[i] = OutputOf(outputs.policy[i].tensor);
+    heads.policy[i].places = network_.policy_places(i);
+  }
+  return Launched(ComputeHeads(queue(), positions, heads));
+}
+
+absl::Status StreamContext::ReplaySteps(int boards) {
+  if (const auto captured = captured_.find(boards); captured != captured_.end()) {
+    return Check(cudaGraphLaunch(captured->second.get(), stream()), "replaying a graph");
+  }
+  // The first run tunes, and lets the libraries do what they may not during a capture.
+  RETURN_IF_ERROR(EnqueueSteps(boards));
+  ASSIGN_OR_RETURN(GraphExec captured, Capture(stream(), [&] { return EnqueueSteps(boards); }));
+  captured_[boards] = std::move(captured);
+  return absl::OkStatus();
+}
+
+absl::Status StreamContext::EnqueueSteps(int boards) {
+  for (TensorId id = graph::Graph::kInput + 1; id < graph_.size(); ++id) {
+    if (network_.step(id).runs) RETURN_IF_ERROR(EnqueueStep(id, boards));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StreamContext::EnqueueStep(TensorId id, int boards) {
+  const graph::Node& node = graph_.nodes[id];
+  if (const auto* layer = graph_.At<graph::op::Layer>(id)) return EnqueueLayer(*layer, id, boards);
+  if (const auto* attention = graph_.At<graph::op::JoinedAttention>(id)) {
+    return Launched(Attend(queue(), boards, has_mma_,
+                           {Buffer(node.inputs[0]), network_.step(id).biases, SecondInput(id),
+                            Buffer(id), attention->heads, node.shape.channels / attention->heads}));
+  }
+  const std::optional<graph::Formula> formula = graph::FormulaOf(node.operation);
+  if (!formula)
+    return absl::UnimplementedError("it has no kernel for one of the network's operations");
+  graph::Operands operands{boards, OperandOf(id)};
+  for (size_t i = 0; i < node.inputs.size(); ++i) operands.inputs[i] = OperandOf(node.inputs[i]);
+  return Launched(RunRows(stream(), graph::instruction::ForRows{*formula, operands}));
+}
+
+absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId id, int boards) {
+  const DeviceNetwork::Step& step = network_.step(id);
+  const void* const input = Buffer(graph_.InputOf(id));
+  const int inputs = network_.Channels(graph_.InputOf(id));
+  const int outputs = network_.Channels(id);
+  const Epilogue epilogue{step.biases, SecondInput(id), layer.activation, Buffer(id), outputs};
+  if (!layer.is_convolution()) {
+    const int rows = boards * graph_.shape(id).rows;
+    const int depth = inputs * layer.product.dimensions.taps;
+    RETURN_IF_ERROR(multiplier_.Enqueue(input, step.weights, Buffer(id), rows, depth, outputs));
+    if (!step.biases) return absl::OkStatus();
+    if (!layer.norm) return Launched(FinishInPlace(queue(), rows, epilogue));
+    return Launched(FinishAndNormalise(
+        queue(),
+        {epilogue, step.gammas, step.betas, graph_.shape(id).channels, layer.norm->epsilon, rows}));
+  }
+  if (!layer.excitation) {
+    return convolver_.Enqueue(stream(), {step.filters, boards, input, inputs, epilogue, nullptr});
+  }
+  // The gates depend on every channel, so the residual and the activation wait for a second kernel.
+  auto* const means = static_cast<float*>(means_.get());
+  const Epilogue biases_only{step.biases, nullptr, Activation::kNone, Buffer(id), outputs};
+  RETURN_IF_ERROR(
+      convolver_.Enqueue(stream(), {step.filters, boards, input, inputs, biases_only, means}));
+  return Launched(Excite(queue(), boards, step.excitation, means, epilogue));
+}
+
+void* StreamContext::SecondInput(TensorId id) const {
+  return graph_.nodes[id].inputs.size() > 1 ? Buffer(graph_.InputOf(id, 1)) : nullptr;
+}
+
+graph::Operand StreamContext::OperandOf(TensorId id) const {
+  const graph::Shape shape = graph_.shape(id);
+  if (graph_.At<graph::op::Parameter>(id)) {
+    return {const_cast<void*>(network_.step(id).weights), shape, shape.channels, 0};
+  }
+  const int padded = network_.Channels(id);
+  const auto format =
+      convolver_.half() ? graph::NumberFormat::kSaturatingFp16 : graph::NumberFormat::kFp32;
+  return {Buffer(id), shape, padded, shape.rows * padded, format};
+}
+
+OutputTensor StreamContext::OutputOf(TensorId id) const {
+  const graph::Shape shape = graph_.shape(id);
+  if (!network_.IsOnDemand(id)) return {Buffer(id), shape, network_.Channels(id)};
+  const TensorId x = graph_.InputOf(id);
+  OutputTensor output{Buffer(x), shape, network_.Channels(x)};
+  if (const auto* layer = graph_.At<graph::op::Layer>(id)) {
+    output.weights = network_.step(id).weights;
+    output.biases = network_.step(id).biases;
+    output.convolves = layer->is_convolution();
+    output.activation = layer->activation;
+    if (!output.convolves) output.depth *= layer->product.dimensions.taps;
+  } else {
+    // For dot products, each position's keys serve as its weights.
+    output.weights = SecondInput(id);
+    output.weights_stride = kSquares * output.depth;
+    output.scale = graph::op::PairwiseDots::ScaleOf(graph_.shape(x).channels);
+  }
+  return output;
+}
+
+}  // namespace salvo::cuda

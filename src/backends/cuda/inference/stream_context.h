@@ -1,0 +1,54 @@
+// A CUDA stream with buffers of its own, and the code that puts a network's kernels on it. One
+// stream's copies overlap another's arithmetic, and small batches on different streams share the
+// card.
+#pragma once
+
+#include "backends/cuda/inference/device_network.h"
+#include "backends/cuda/runtime/matrix_multiplier.h"
+
+namespace salvo::cuda {
+
+class StreamContext {
+ public:
+  StreamContext(const DeviceNetwork& network, Convolver& convolver)
+      : network_(network), convolver_(convolver) {}
+
+  // Makes the stream, and memory for the largest batch.
+  absl::Status Start(const Settings& settings, const DeviceInfo& device);
+
+  cudaStream_t stream() const { return stream_.get(); }
+  Query* queries() const { return static_cast<Query*>(queries_.get()); }
+  Answer* answers() const { return static_cast<Answer*>(answers_.get()); }
+
+  // Evaluates that many positions, padded to `boards`. Both pointers are as the device sees them.
+  absl::Status Enqueue(const Query* queries, Answer* answers, int positions, int boards);
+
+ private:
+  using TensorId = graph::TensorId;
+
+  Queue queue() const { return {stream(), convolver_.half()}; }
+  void* Buffer(TensorId id) const { return buffers_[network_.step(id).buffer].get(); }
+  // Null if the node has only one.
+  void* SecondInput(TensorId id) const;
+  graph::Operand OperandOf(TensorId id) const;
+  OutputTensor OutputOf(TensorId id) const;
+  absl::Status ReplaySteps(int boards);
+  absl::Status EnqueueSteps(int boards);
+  absl::Status EnqueueStep(TensorId id, int boards);
+  absl::Status EnqueueLayer(const graph::op::Layer& layer, TensorId id, int boards);
+
+  const DeviceNetwork& network_;
+  const graph::Graph& graph_ = network_.graph();
+  Convolver& convolver_;
+  Stream stream_;
+  MatrixMultiplier multiplier_;
+  std::vector<DeviceMemory> buffers_;
+  DeviceMemory means_;  // For squeeze-excitation.
+  DeviceMemory queries_;
+  DeviceMemory answers_;
+  bool captures_ = false;
+  bool has_mma_ = false;
+  std::map<int, GraphExec> captured_;  // By boards.
+};
+
+}  // namespace salvo::cuda

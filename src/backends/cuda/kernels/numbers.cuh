@@ -1,0 +1,112 @@
+// What all kernels use to load, store and sum.
+// Tensors are stored as float or __half, and computed on in float, eight channels at a time.
+#pragma once
+
+#include <cuda_fp16.h>
+
+#include <cmath>
+
+#include "backends/cuda/kernels/kernels.h"
+#include "backends/cuda/kernels/primitives.cuh"
+
+namespace salvo::cuda {
+
+inline constexpr int kWarp = 32;
+
+inline int Groups(int items, int per_group) { return (items + per_group - 1) / per_group; }
+
+struct Float8 {
+  __device__ float& operator[](int index) { return values[index]; }
+  __device__ float operator[](int index) const { return values[index]; }
+
+  float values[8];
+};
+
+__device__ __forceinline__ float HalfAt(uint32_t pair, int index) {
+  __half_raw raw;
+  raw.x = static_cast<uint16_t>(pair >> 16 * index);
+  return __half2float(raw);
+}
+
+// Saturates rather than overflow. Unlike fminf, the comparisons let NaN through to be noticed.
+__device__ __forceinline__ uint32_t HalfBits(float x) {
+  constexpr float kLargest = 65504;
+  x = x > kLargest ? kLargest : x;
+  return static_cast<__half_raw>(__float2half(x < -kLargest ? -kLargest : x)).x;
+}
+
+__device__ __forceinline__ uint32_t HalfPair(float low, float high) {
+  return HalfBits(low) | HalfBits(high) << 16;
+}
+
+__device__ __forceinline__ float ToFloat(float x) { return x; }
+__device__ __forceinline__ float ToFloat(__half x) { return __half2float(x); }
+
+__device__ __forceinline__ Float8 Load(const float* from) {
+  const float4 a = reinterpret_cast<const float4*>(from)[0];
+  const float4 b = reinterpret_cast<const float4*>(from)[1];
+  return {{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}};
+}
+
+__device__ __forceinline__ Float8 Load(const __half* from) {
+  const uint4 p = *reinterpret_cast<const uint4*>(from);
+  return {{HalfAt(p.x, 0), HalfAt(p.x, 1), HalfAt(p.y, 0), HalfAt(p.y, 1), HalfAt(p.z, 0),
+           HalfAt(p.z, 1), HalfAt(p.w, 0), HalfAt(p.w, 1)}};
+}
+
+__device__ __forceinline__ void Store(const Float8& x, float* to) {
+  reinterpret_cast<float4*>(to)[0] = {x[0], x[1], x[2], x[3]};
+  reinterpret_cast<float4*>(to)[1] = {x[4], x[5], x[6], x[7]};
+}
+
+__device__ __forceinline__ void Store(const Float8& x, __half* to) {
+  *reinterpret_cast<uint4*>(to) = {HalfPair(x[0], x[1]), HalfPair(x[2], x[3]), HalfPair(x[4], x[5]),
+                                   HalfPair(x[6], x[7])};
+}
+
+__device__ __forceinline__ void operator+=(Float8& x, const Float8& y) {
+#pragma unroll
+  for (int i = 0; i < 8; ++i) x[i] += y[i];
+}
+
+// The epilogue, but for the biases: adds the residual at the same place, and activates.
+template <typename T>
+__device__ __forceinline__ Float8 Finished(Float8 x, const Epilogue& epilogue, int at) {
+  if (epilogue.residual) x += Load(static_cast<const T*>(epilogue.residual) + at);
+  graph::WithActivation(epilogue.activation, [&](auto activate) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) x[i] = activate(x[i]).value;
+  });
+  return x;
+}
+
+// The whole epilogue, for the sums that its output holds.
+template <typename T>
+__device__ __forceinline__ Float8 FinishedSums(const Epilogue& epilogue, int at, int channel) {
+  Float8 x = Load(static_cast<const T*>(epilogue.output) + at);
+  x += Load(epilogue.biases + channel);
+  return Finished<T>(x, epilogue, at);
+}
+
+// The sum over the lanes that are equal modulo `apart`, in each of them.
+__device__ __forceinline__ float WarpSum(float x, int apart = 1) {
+#pragma unroll
+  for (int distance = kWarp / 2; distance >= apart; distance /= 2)
+    x += __shfl_xor_sync(~0U, x, distance);
+  return x;
+}
+
+// One lane's share of the dot product of two vectors, whose size is a multiple of 8.
+template <typename A, typename B>
+__device__ __forceinline__ float LaneDot(const A* a, const B* b, int size) {
+  float sum = 0;
+  for (int at = static_cast<int>(threadIdx.x % kWarp) * 8; at < size; at += 8 * kWarp) {
+    const Float8 x = Load(a + at);
+    const Float8 y = Load(b + at);
+#pragma unroll
+    for (int i = 0; i < 8; ++i) sum += x[i] * y[i];
+  }
+  return sum;
+}
+
+}  // namespace salvo::cuda
