@@ -111,11 +111,10 @@ bool Tablebases::HasTablesFrom(const Position& position, int other_moves) const 
 
 bool Tablebases::HasTable(uint64_t key) const {
   const auto own = files_.find(key);
-  // Fathom may open a copy in another folder.
-  if (own == files_.end() || !IsWhole(own->second) || !IsWhole(Fathom::Instance().FileFor(key))) {
-    return false;
-  }
-  Fathom::Instance().Open(key);
+  if (own == files_.end() || !IsWhole(own->second)) return false;
+  Fathom::Table& table = Fathom::Instance().TableFor(key);
+  if (!IsWhole(table.file)) return false;  // It may be a copy in another folder.
+  table.Open();
   return true;
 }
 

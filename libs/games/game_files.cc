@@ -139,7 +139,10 @@ bool GameFiles::OpenNextText() {
   while (!pgn_ && !epd_) {
     if (layers_.empty()) {
       if (unopened_.empty()) return false;
-      layers_.emplace_back(unopened_.front(), file_.emplace(unopened_.front()));
+      const std::string& path = unopened_.front();
+      layers_.emplace_back(path, path == "-"
+                                     ? file_.emplace(lczero::InflatingBuffer::StandardInput())
+                                     : file_.emplace(path));
       unopened_.pop_front();
       file_has_text_ = file_has_failed_ = false;
     }

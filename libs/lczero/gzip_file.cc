@@ -23,7 +23,7 @@ absl::Status SystemError() {
 }
 
 gzFile OpenAt(const std::string& path, int64_t offset) {
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return nullptr;
   if (offset > 0) lseek(descriptor, offset, SEEK_SET);
   return gzdopen(descriptor, "rb");
@@ -50,7 +50,13 @@ std::string Pump(z_stream& stream, std::string_view bytes, int (*step)(z_streamp
 }  // namespace
 
 InflatingBuffer::InflatingBuffer(const std::string& path, int64_t offset)
-    : file_(OpenAt(path, offset), gzclose), status_(file_ ? absl::OkStatus() : SystemError()) {
+    : InflatingBuffer(OpenAt(path, offset)) {}
+
+InflatingBuffer::InflatingBuffer(StandardInput /*tag*/)
+    : InflatingBuffer(gzdopen(dup(STDIN_FILENO), "rb")) {}
+
+InflatingBuffer::InflatingBuffer(gzFile_s* file)
+    : file_(file, gzclose), status_(file_ ? absl::OkStatus() : SystemError()) {
   if (file_) gzbuffer(file_.get(), kInflateChunk / 2);
   chunk_.resize(kInflateChunk);
 }

@@ -16,7 +16,10 @@ namespace lczero {
 // A file's contents, inflated if it is gzipped. A fault looks like the end, so check `status`.
 class InflatingBuffer : public std::streambuf {
  public:
-  // The path "-" is the standard input. An offset is that of a gzipped member of an archive.
+  struct StandardInput {};
+
+  explicit InflatingBuffer(StandardInput tag);
+  // An offset is that of a gzipped member of an archive.
   explicit InflatingBuffer(const std::string& path, int64_t offset = 0);
 
   const absl::Status& status() const { return status_; }
@@ -24,6 +27,8 @@ class InflatingBuffer : public std::streambuf {
   int64_t offset() const;
 
  private:
+  explicit InflatingBuffer(gzFile_s* file);
+
   int_type underflow() override;
 
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;

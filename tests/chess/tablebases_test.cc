@@ -3,9 +3,11 @@
 #include <random>
 #include <sstream>
 
+#include "absl/strings/str_cat.h"
 #include "chess/epd.h"
 #include "chess/movegen.h"
 #include "chess/syzygy/checksum.h"
+#include "chess/syzygy/table_file.h"
 #include "support/scratch_folder.h"
 #include "support/shared_data.h"
 #include "support/status_matchers.h"
@@ -63,6 +65,30 @@ TEST(Tablebases, HaveTheGeneratorsChecksum) {
     std::istringstream in(bytes);
     EXPECT_EQ(syzygy::ChecksumOf(in, size, {}, /*chunk_bytes=*/1024), checksum) << size;
   }
+}
+
+TEST(Tablebases, HaveASampleWithoutCapturesForEachMaterial) {
+  std::vector<std::string> sides{"K"};
+  for (const char piece : std::string("QRBNP")) {
+    for (size_t i = 0; i < sides.size(); ++i) {
+      if (sides[i].size() < 6) sides.push_back(sides[i] + piece);
+    }
+  }
+  std::set<syzygy::TableKey> keys;
+  for (const std::string& white : sides) {
+    for (const std::string& black : sides) {
+      if (white.size() + black.size() > 7 || white.size() + black.size() < 3) continue;
+      const syzygy::TableFile file(absl::StrCat(white, "v", black, ".rtbw"), "");
+      const Position& sample = file.sample();
+      if (!sample.occupied()) continue;
+      EXPECT_TRUE(keys.insert(file.key()).second) << file.path();
+      EXPECT_FALSE(sample.pieces(kPawn) & RankMask(7)) << file.path();
+      for (const Square square : Squares(sample.pieces(kBlack))) {
+        EXPECT_FALSE(sample.AttackersOf(square, kWhite, sample.occupied())) << file.path();
+      }
+    }
+  }
+  EXPECT_EQ(keys.size(), 145U + 365 + 1001);  // As published for up to 5, for 6 and for 7 pieces.
 }
 
 TEST(Tablebases, GiveThePublishedResults) {

@@ -51,7 +51,9 @@ void Fathom::Restart(absl::FunctionRef<void()> change_folders) {
   std::string paths;
   for (const Folder* folder : folders_) {
     absl::StrAppend(&paths, paths.empty() ? "" : ":", folder->path);
-    for (const auto& file : folder->files) tables_.try_emplace(file->key(), file);
+    for (const auto& file : folder->files) {
+      if (Table& table = tables_[file->key()]; !table.file) table.file = file;
+    }
   }
   if (!paths.empty()) tb_init(paths.c_str());
 }
@@ -64,11 +66,10 @@ std::shared_lock<std::shared_mutex> Fathom::Lock() {
 
 // Debian builds Fathom without the lock that guards a table's first use, so one thread makes that
 // use here. That of a DTZ table is guarded by `dtz_mutex_`.
-void Fathom::Open(TableKey key) {
-  Table& table = tables_.at(key);
-  SALVO_ASSERT(table.file->state() == TableFile::State::kWhole);
-  std::call_once(table.opened, [&] {
-    if (table.file->kind() == TableKind::kWdl) ProbeWdl(table.file->sample());
+void Fathom::Table::Open() {
+  SALVO_ASSERT(file->state() == TableFile::State::kWhole);
+  std::call_once(opened, [&] {
+    if (file->kind() == TableKind::kWdl) ProbeWdl(file->sample());
   });
 }
 

@@ -22,6 +22,14 @@ struct Folder {
 
 class Fathom {
  public:
+  struct Table {
+    // The file must be whole.
+    void Open();
+
+    std::shared_ptr<TableFile> file;  // The one that Fathom finds first.
+    std::once_flag opened;
+  };
+
   static Fathom& Instance();
 
   // Both wait for the probes that are running, and then start Fathom afresh.
@@ -31,20 +39,13 @@ class Fathom {
   // Hold it over any call below. Threads take different locks, and so do not slow each other.
   std::shared_lock<std::shared_mutex> Lock();
 
-  // The file that Fathom would open for a table that is in one of the folders.
-  const std::shared_ptr<TableFile>& FileFor(TableKey key) const { return tables_.at(key).file; }
-  // Every table that a probe may reach must be whole, and must have been opened.
-  void Open(TableKey key);
+  // The table must be in one of the folders.
+  Table& TableFor(TableKey key) { return tables_.at(key); }
+  // Every table that these may reach must have been opened.
   static std::optional<Wdl> ProbeWdl(const Position& position);
   std::vector<Tablebases::MoveResult> ProbeDtz(const Position& position);
 
  private:
-  struct Table {
-    explicit Table(std::shared_ptr<TableFile> file) : file(std::move(file)) {}
-
-    std::shared_ptr<TableFile> file;
-    std::once_flag opened;
-  };
   // A cache line each.
   struct alignas(64) Stripe {
     std::shared_mutex mutex;
