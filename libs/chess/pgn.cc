@@ -36,20 +36,32 @@ std::string TextOf(const std::vector<Annotation>& annotations) {
   return text;
 }
 
+// The words, joined where a line must not break.
+std::vector<std::string> UnbreakableRuns(const std::string& movetext) {
+  std::vector<std::string> runs;
+  bool in_command = false;  // Such as [%eval 0.3], which programs look for within a line.
+  for (const absl::string_view word :
+       absl::StrSplit(movetext, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty())) {
+    // At the start of a line, these two would be taken for an escape or a tag.
+    if (!runs.empty() && (in_command || word[0] == '%' || word[0] == '[')) {
+      absl::StrAppend(&runs.back(), " ", word);
+    } else {
+      runs.emplace_back(word);
+    }
+    if (absl::StrContains(word, ']') || word == "}") in_command = false;
+    if (absl::StrContains(word, "[%") && !absl::EndsWith(word, "]")) in_command = true;
+  }
+  return runs;
+}
+
 std::string InShortLines(const std::string& movetext) {
   constexpr size_t kWidth = 79;  // The standard's.
   std::string text;
   size_t column = 0;
-  bool in_command = false;  // Such as [%eval 0.3], which programs look for within a line.
-  for (const absl::string_view word :
-       absl::StrSplit(movetext, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty())) {
-    // At the start of a line, these would be taken for an escape or a tag.
-    const bool may_start_line = word[0] != '%' && word[0] != '[';
-    const bool breaks = column + word.size() >= kWidth && may_start_line && !in_command;
-    if (absl::StrContains(word, ']') || word == "}") in_command = false;
-    if (absl::StrContains(word, "[%") && !absl::EndsWith(word, "]")) in_command = true;
-    absl::StrAppend(&text, text.empty() ? "" : (breaks ? "\n" : " "), word);
-    column = (breaks ? 0 : column + 1) + word.size();
+  for (const std::string& run : UnbreakableRuns(movetext)) {
+    const bool breaks = column + run.size() >= kWidth;
+    absl::StrAppend(&text, text.empty() ? "" : (breaks ? "\n" : " "), run);
+    column = (breaks ? 0 : column + 1) + run.size();
   }
   return text;
 }

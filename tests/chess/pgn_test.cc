@@ -119,10 +119,11 @@ TEST(Pgn, GoesOnAfterAnOverlongGame) {
 }
 
 TEST(Pgn, KeepsACommandOnOneLine) {
-  for (size_t length = 50; length < 80; ++length) {
+  for (size_t length = 60; length < 80; ++length) {
     PgnGame game;
-    game.preamble = {{Annotation::kComment, std::string(length, 'x') + " [%eval 0.25] y"}};
+    game.preamble = {{Annotation::kComment, std::string(length - 3, 'x') + " y [%eval 0.25] y"}};
     EXPECT_THAT(ToPgn(game), HasSubstr("[%eval 0.25]"));
+    EXPECT_THAT(ToPgn(game), testing::Not(testing::ContainsRegex("[^\n]{80}")));
   }
 }
 
