@@ -59,8 +59,8 @@ absl::StatusOr<std::vector<Problem>> ReadSuite(const std::string& path, const st
   games::GameFiles file({path}, encoding, notify);
   std::vector<Problem> problems;
   while (const std::optional<games::FoundGame> found = file.NextUnparsed()) {
-    absl::StatusOr<Problem> problem = ProblemOf(*found, notify);
-    if (problem.ok()) problems.push_back(*std::move(problem));
+    const absl::StatusOr<Problem> problem = ProblemOf(*found, notify);
+    if (problem.ok()) problems.push_back(*problem);
     if (!problem.ok()) notify(absl::StrCat("Skipping ", problem.status().message()));
   }
   RETURN_IF_ERROR(file.status());

@@ -70,18 +70,17 @@ struct Place {
 
 absl::Status CheckOutputs(const std::vector<std::string>& outputs,
                           const std::vector<std::string>& inputs, const FileFilter& is_read) {
-  constexpr ptrdiff_t kStandardStreams = 2;
+  constexpr size_t kStandardStreams = 2;
   std::vector<std::pair<std::string, Place>> written{{"the standard output", {"-", STDOUT_FILENO}},
                                                      {"the standard error", {"-", STDERR_FILENO}}};
   for (const std::string& output : outputs) {
     if (output.empty()) continue;
     const Place place(output, STDOUT_FILENO);
     // What is sent to /dev/stdout joins the standard streams, and does not replace them.
-    const auto rivals = written.begin() + (place.descriptor >= 0 ? kStandardStreams : 0);
-    for (const auto& [name, other] : std::ranges::subrange(rivals, written.end())) {
-      if (!place.IsSameFile(other)) continue;
+    for (size_t i = place.descriptor >= 0 ? kStandardStreams : 0; i < written.size(); ++i) {
+      if (!place.IsSameFile(written[i].second)) continue;
       return absl::InvalidArgumentError(
-          absl::StrCat("'", output, "' is named twice: it is also written as ", name));
+          absl::StrCat("'", output, "' is named twice: it is also written as ", written[i].first));
     }
     written.emplace_back("'" + output + "'", place);
     if (place.descriptor >= 0) continue;

@@ -181,9 +181,9 @@ TEST(Tablebases, EachSeeOnlyTheirOwnAtOnce) {
   const Tablebases few(folder.path());
   const Tablebases all(SharedData("syzygy"));
   const Position takes_the_queen = PositionOf("8/2k5/8/8/2n5/8/1Q2K3/8 b");
-  std::vector<std::jthread> threads;
-  for (int thread = 0; thread < 4; ++thread) {
-    threads.emplace_back([&] {
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
       for (int round = 0; round < 200; ++round) {
         EXPECT_EQ(few.ProbeWdl(PositionOf(kLoneQueen)), Wdl::kWin);
         EXPECT_EQ(few.ProbeWdl(PositionOf(kQueenAgainstRook)), std::nullopt);

@@ -44,7 +44,7 @@ void Fathom::Restart(absl::FunctionRef<void()> change_folders) {
   for (Stripe& stripe : stripes_) locks.emplace_back(stripe.mutex);
   change_folders();
   // A damaged file would hide a whole one of the same name in a later folder.
-  std::ranges::stable_partition(folders_, [](const Folder* folder) {
+  std::stable_partition(folders_.begin(), folders_.end(), [](const Folder* folder) {
     return std::ranges::count(folder->files, TableFile::State::kDamaged, &TableFile::state) == 0;
   });
   tables_.clear();
