@@ -62,9 +62,10 @@ layers = {
   'selfplay': {'folder': 'src', 'uses': ['search'], 'needs': []},
   'analysis': {'folder': 'src', 'uses': ['search', 'games', 'html'], 'needs': [json]},
   'loop': {'folder': 'src', 'uses': ['selfplay', 'training'], 'needs': []},
+  'data': {'folder': 'src', 'uses': ['selfplay', 'training', 'games'], 'needs': []},
   'runs': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': [json]},
   'diagnostics': {'folder': 'src', 'uses': ['backends', 'training'], 'needs': []},
-  'cli': {'folder': 'src', 'uses': ['runs', 'uci', 'loop', 'analysis', 'diagnostics'], 'needs': []},
+  'cli': {'folder': 'src', 'uses': ['runs', 'data', 'uci', 'loop', 'analysis', 'diagnostics'], 'needs': []},
 }
 # No time is spent in these, but much in compiling them.
 cold_layers = ['options', 'html', 'uci', 'analysis', 'loop', 'runs', 'diagnostics', 'cli']

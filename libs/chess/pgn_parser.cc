@@ -43,6 +43,10 @@ std::optional<Move> ParseMoveInAnyCase(const Position& position, const std::stri
   return by_pawn ? by_pawn : by_piece;
 }
 
+std::string TagValue(const PgnToken& tag) {
+  return absl::StrReplaceAll(tag.value, {{"\\\"", "\""}, {"\\\\", "\\"}});
+}
+
 class GameParser {
  public:
   GameParser(const GameText& text, const salvo::Notifier& notify)
@@ -87,7 +91,7 @@ class GameParser {
       }
       place_ = token->text.data();
       if (game_.tags.size() == kMaxPgnTags) return Fault("the game has over 256 tags");
-      std::string value = absl::StrReplaceAll(token->value, {{"\\\"", "\""}, {"\\\\", "\\"}});
+      std::string value = TagValue(*token);
       if (absl::EqualsIgnoreCase(token->text, "Result") && !ResultIn(value).empty()) {
         game_.result = value = ResultIn(value);
       }
@@ -251,6 +255,16 @@ class GameParser {
 
 absl::StatusOr<PgnGame> ParsePgn(const GameText& text, const salvo::Notifier& notify) {
   return GameParser(text, notify).Run();
+}
+
+PgnGame ParsePgnTags(const GameText& text) {
+  PgnGame game;
+  PgnScanner scanner(text.text);
+  while (const std::optional<PgnToken> token = scanner.Next()) {
+    if (token->kind == PgnToken::kTag) game.tags.emplace_back(token->text, TagValue(*token));
+    if (token->kind == PgnToken::kWord || game.tags.size() == kMaxPgnTags) break;
+  }
+  return game;
 }
 
 }  // namespace chess

@@ -18,4 +18,7 @@ inline constexpr int kMaxPgnNesting = 256;
 absl::StatusOr<PgnGame> ParsePgn(const GameText& text,
                                  const salvo::Notifier& notify = salvo::IgnoreNotice);
 
+// Only the tags before the moves, which is many times quicker. Faults are left for ParsePgn.
+PgnGame ParsePgnTags(const GameText& text);
+
 }  // namespace chess

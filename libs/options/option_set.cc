@@ -72,6 +72,15 @@ Option& OptionSet::Add(Names names, std::string& field, std::string help) {
       std::move(help));
 }
 
+Option& OptionSet::AddRepeated(Names names, std::vector<std::string>& field, std::string help) {
+  return Keep({std::move(names), std::move(help), "string", "", "",
+               [&field] { return absl::StrJoin(field, " "); },
+               [&field](const std::string& text) {
+                 field.push_back(text);
+                 return true;
+               }});
+}
+
 Option& OptionSet::AddChecked(Names names, std::string& field,
                               std::function<bool(const std::string&)> is_valid, std::string expects,
                               std::string help) {

@@ -48,6 +48,8 @@ class OptionSet {
   Option& Add(Names names, int64_t& field, int64_t min, int64_t max, std::string help);
   Option& Add(Names names, float& field, float min, float max, std::string help);
   Option& Add(Names names, std::string& field, std::string help);
+  // Each use of the flag adds a value.
+  Option& AddRepeated(Names names, std::vector<std::string>& field, std::string help);
   // Takes the text that `is_valid` accepts, which `expects` puts in words.
   Option& AddChecked(Names names, std::string& field,
                      std::function<bool(const std::string&)> is_valid, std::string expects,

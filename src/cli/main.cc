@@ -28,6 +28,8 @@ constexpr Subcommand kSubcommands[] = {
     {"data", "PATH... ",
      "Checks and summarises training files or, with --dir, converts games to them.", RunData},
     {"train", "", "Trains a network.", RunTrain},
+    {"evaluate", "DATA... ", "Scores networks on the moves and results of PGN or training files.",
+     RunEvaluate},
     {"loop", "", "Repeats self-play, training and a match.", RunLoop},
     {"benchmark", "", "Searches a set of positions and reports nodes a second.", RunBenchmark},
     {"bench", "", "A short benchmark whose node count is the same on every run.", RunBench},

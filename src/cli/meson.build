@@ -5,6 +5,7 @@ sources = files(
   'compare.cc',
   'data.cc',
   'describenet.cc',
+  'evaluate.cc',
   'loop.cc',
   'progress_line.cc',
   'ranks.cc',

@@ -37,6 +37,7 @@ absl::Status RunAnalyse(const Invocation& invocation);
 absl::Status RunSelfPlay(const Invocation& invocation);
 absl::Status RunData(const Invocation& invocation);
 absl::Status RunTrain(const Invocation& invocation);
+absl::Status RunEvaluate(const Invocation& invocation);
 absl::Status RunLoop(const Invocation& invocation);
 absl::Status RunCompare(const Invocation& invocation);
 absl::Status RunBenchmark(const Invocation& invocation);

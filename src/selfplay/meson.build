@@ -1,5 +1,4 @@
 sources = files(
-  'conversion.cc',
   'game_recorder.cc',
   'label.cc',
   'openings.cc',
@@ -7,5 +6,4 @@ sources = files(
   'side_flags.cc',
   'standings.cc',
   'tournament.cc',
-  'uci_teacher.cc',
 )

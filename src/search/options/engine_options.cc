@@ -43,6 +43,11 @@ void DeclareBackendOptions(OptionSet& options, BackendRequest& backend,
   options.Add({"weights", "WeightsFile", 'w'}, backend.weights,
               "The network, an lc0 .pb.gz or .pb file. <autodiscover> takes the newest one beside "
               "the program or in lc0's data folders, or else <built in>, which is Salvo's own.");
+  DeclareDeviceOptions(options, backend, std::move(backend_names));
+}
+
+void DeclareDeviceOptions(OptionSet& options, BackendRequest& backend,
+                          std::vector<std::string> backend_names) {
   options.Add(
       {"backend", "Backend", 'b'}, backend.backend, std::move(backend_names),
       "What evaluates positions. auto takes the first of tensor-core, cudnn-fp16, cudnn "
@@ -50,9 +55,10 @@ void DeclareBackendOptions(OptionSet& options, BackendRequest& backend,
       "select the nearest of these.");
   options.Add({"backend-opts", "BackendOptions", 'o'}, backend.options,
               "The backend's own options, as key=value,key=value.");
-  options.Add(
-      {"threads", "Threads", 't'}, backend.threads, 0, 128,
-      "Search threads, which is also how many cores the cpu backend uses. 0 uses them all.").FreeOnResume();
+  options
+      .Add({"threads", "Threads", 't'}, backend.threads, 0, 128,
+           "Search threads, which is also how many cores the cpu backend uses. 0 uses them all.")
+      .FreeOnResume();
 }
 
 void DeclareEngineOptions(OptionSet& options, EngineOptions& engine,
@@ -65,12 +71,16 @@ void DeclareEngineOptions(OptionSet& options, EngineOptions& engine,
   options.Add({"max-prefetch", "MaxPrefetch"}, search.max_prefetch, 0, 1024,
               "Tops small batches up to this size with likely positions, where the backend makes "
               "that nearly free.");
-  options.Add({"nncache", "NNCacheSize"}, engine.cache_entries, 0, 999'999'999,
-              "Evaluations to remember, at 64 bytes each.").FreeOnResume();
+  options
+      .Add({"nncache", "NNCacheSize"}, engine.cache_entries, 0, 999'999'999,
+           "Evaluations to remember, at 64 bytes each.")
+      .FreeOnResume();
   for (const Option::Names& names : {Option::Names{"ramlimit-mb", "RamLimitMb"}, {"", "Hash"}}) {
-    options.Add(names, engine.ram_limit_mb, 0, 100'000'000,
-                "Megabytes for the search graph and the cache together. At the limit the search "
-                "forgets old lines and goes on. 0 is half the memory.").FreeOnResume();
+    options
+        .Add(names, engine.ram_limit_mb, 0, 100'000'000,
+             "Megabytes for the search graph and the cache together. At the limit the search "
+             "forgets old lines and goes on. 0 is half the memory.")
+        .FreeOnResume();
   }
 
   options.Add({"cache-history-length", "CacheHistoryLength"}, engine.evaluator.cache_history_length,

@@ -22,6 +22,10 @@ struct EngineOptions {
   bool one_ply = false;    // Every search gives each move one visit.
 };
 
+// All of the request but its weights.
+void DeclareDeviceOptions(OptionSet& options, BackendRequest& backend,
+                          std::vector<std::string> backend_names);
+
 void DeclareBackendOptions(OptionSet& options, BackendRequest& backend,
                            std::vector<std::string> backend_names);
 

@@ -1,4 +1,4 @@
-#include "selfplay/uci_teacher.h"
+#include "data/uci_teacher.h"
 
 #include <algorithm>
 #include <map>
