@@ -55,7 +55,8 @@ layers = {
   'system': {'folder': 'src', 'uses': ['base'], 'needs': [dependency('dl')]},
   'neural': {'folder': 'src', 'uses': ['chess', 'graph', 'lczero', 'system'], 'needs': []},
   'backends': {'folder': 'src', 'uses': ['neural'], 'needs': []},
-  'search': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': []},
+  'runs': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': [json]},
+  'search': {'folder': 'src', 'uses': ['runs'], 'needs': []},
   'html': {'folder': 'src', 'uses': [], 'needs': abseil},
   'uci': {'folder': 'src', 'uses': ['search'], 'needs': []},
   'training': {'folder': 'src', 'uses': ['neural', 'html'], 'needs': [json]},
@@ -63,9 +64,8 @@ layers = {
   'analysis': {'folder': 'src', 'uses': ['search', 'games', 'html'], 'needs': [json]},
   'loop': {'folder': 'src', 'uses': ['selfplay', 'training'], 'needs': []},
   'data': {'folder': 'src', 'uses': ['selfplay', 'training', 'games'], 'needs': []},
-  'runs': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': [json]},
   'diagnostics': {'folder': 'src', 'uses': ['backends', 'training'], 'needs': []},
-  'cli': {'folder': 'src', 'uses': ['runs', 'data', 'uci', 'loop', 'analysis', 'diagnostics'], 'needs': []},
+  'cli': {'folder': 'src', 'uses': ['data', 'uci', 'loop', 'analysis', 'diagnostics'], 'needs': []},
 }
 # No time is spent in these, but much in compiling them.
 cold_layers = ['options', 'html', 'uci', 'analysis', 'loop', 'runs', 'diagnostics', 'cli']

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
+#include "runs/settings.h"
 #include "search/rules/root_tablebases.h"
 #include "system/machine.h"
 
@@ -20,6 +24,22 @@ constexpr size_t kLeastBatchBytes = size_t{8} << 20;
 bool IsSameButForThreads(BackendRequest a, const BackendRequest& b) {
   a.threads = b.threads;
   return a == b;
+}
+
+// By its contents and its heads. Whichever device runs a network, its values mean the same.
+std::string NameOfNetwork(const BackendRequest& request, const BackendTraits& traits) {
+  const std::string options = absl::StrReplaceAll(absl::AsciiStrToLower(request.options),
+                                                  {{" ", ""}, {"'", ""}, {"\"", ""}});
+  const absl::StatusOr<Setting> file = NetworkSetting(request.weights);
+  if (traits.network.multiply_adds == 0 || !file.ok())
+    return absl::StrCat("backend ", traits.description, options.empty() ? "" : " with ", options);
+  std::string name = "a network of " + (file->contents.empty() ? file->value : file->contents);
+  for (const absl::string_view head : {"policy_head=", "value_head="}) {
+    const size_t start = std::min(options.find(head.data()), options.size());
+    const std::string choice = options.substr(start, options.find_first_of(",)", start) - start);
+    if (!choice.empty()) absl::StrAppend(&name, ", ", choice);
+  }
+  return absl::StrCat(name, " (", std::filesystem::path(file->value).filename().string(), ")");
 }
 
 }  // namespace
@@ -80,6 +100,40 @@ void Engine::ForgetGraph() {
   if (store_) janitor_ = std::jthread([store = std::move(store_)]() mutable { store.reset(); });
 }
 
+absl::Status Engine::SaveGraph(const std::string& path) {
+  if (!store_) return absl::FailedPreconditionError("there is no graph to save yet");
+  if (!searching()) EndSearch();
+  ASSIGN_OR_RETURN(const int64_t nodes, WriteGraphFile(path, Origin(), *store_));
+  // The file has no cache. Without one, this engine goes on just as one that loads the file.
+  if (!search_) cache_.Clear();
+  notify_(absl::StrCat("Saved ", nodes, " positions to ", path));
+  return absl::OkStatus();
+}
+
+absl::Status Engine::LoadGraph(const std::string& path) {
+  if (!evaluator_) return absl::FailedPreconditionError("a graph needs its network to be loaded");
+  EndSearch();
+  RETURN_IF_ERROR(Allocate());
+  ASSIGN_OR_RETURN(const LoadedNodes nodes, ReadGraphFile(path, Origin(), *store_));
+  cache_.Clear();
+  notify_(nodes.loaded == nodes.in_file
+              ? absl::StrCat("Loaded ", nodes.loaded, " positions from ", path)
+              : absl::StrCat("Loaded the most visited ", nodes.loaded, " of the ", nodes.in_file,
+                             " positions in ", path, ": the memory limit has no room for more"));
+  return absl::OkStatus();
+}
+
+GraphOrigin Engine::Origin() const {
+  constexpr std::array kHistoryFills{"no", "fen_only", "always"};
+  const auto tables = tablebases_ ? tablebases_->inventory() : chess::Tablebases::Inventory();
+  return {absl::Utf8SafeCEscape(network_),
+          absl::StrCat("PolicyTemperature ", options_.evaluator.policy_temperature),
+          absl::StrCat("HistoryFill ",
+                       kHistoryFills[static_cast<int>(options_.evaluator.history_fill)]),
+          absl::StrCat("a SyzygyPath with ", tables.wdl_files, " WDL and ", tables.dtz_files,
+                       " DTZ files")};
+}
+
 void Engine::StopSearch() {
   if (!search_) return;
   search_->Stop();
@@ -123,8 +177,10 @@ absl::Status Engine::Load(const BackendRequest& request) {
   evaluator_.reset();
   backend_ = backend.ok() ? *std::move(backend) : nullptr;
   loaded_ = request;
-  if (backend_) failed_.reset();
-  return backend_ ? absl::OkStatus() : failed_->status;
+  if (!backend_) return failed_->status;
+  failed_.reset();
+  network_ = NameOfNetwork(request, backend_->traits());
+  return absl::OkStatus();
 }
 
 absl::Status Engine::Allocate() {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "search/control/supervisor.h"
+#include "search/graph/graph_file.h"
 #include "search/options/engine_options.h"
 
 namespace salvo {
@@ -29,6 +30,11 @@ class Engine {
   void NewGame();
   // The same, but keeps the cache.
   void ForgetGraph();
+
+  // A running search goes on.
+  absl::Status SaveGraph(const std::string& path);
+  // Ends any search, and replaces the graph. A file that is refused changes nothing.
+  absl::Status LoadGraph(const std::string& path);
 
   // Without a backend, the listener gets the null move. It must outlive the search.
   void Go(const chess::Game& game, Limits limits, SearchListener& listener);
@@ -54,11 +60,13 @@ class Engine {
   absl::Status Load(const BackendRequest& request);
   absl::Status Allocate();
   int LargestBatch() const;
+  GraphOrigin Origin() const;
 
   BackendLoader loader_;
   Notifier notify_;
   EngineOptions options_;
   BackendRequest loaded_;
+  std::string network_;  // What tells the loaded one from others, wherever its file has gone since.
   std::optional<Failure> failed_;
   std::unique_ptr<Backend> backend_;
   Cache cache_;

@@ -5,6 +5,7 @@ sources = files(
   'engine.cc',
   'gather/minibatch.cc',
   'gather/selection.cc',
+  'graph/graph_file.cc',
   'graph/node.cc',
   'graph/node_store.cc',
   'options/engine_options.cc',

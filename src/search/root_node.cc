@@ -31,11 +31,13 @@ Summary Refresh(const Root& root, NodeStore& store, chess::Game& line, NodeId id
   }
   for (Edge& edge : edges) {
     const double own_share = share * edge.visits / total;
-    if (edge.proof.known() || own_share < kSmallestShare) continue;
+    if (edge.proof.known() || own_share < kSmallestShare || root.DepthOf(line) >= kMaxSearchDepth)
+      continue;
     line.Play(edge.move);
     if (root.EndsInRepetition(line)) {
       edge.value = Proof::Draw().value().OnePlyEarlier();
-    } else if (LockedNode node = store.LockIfPresent(root.KeyOf(line)); node && node->evaluated()) {
+    } else if (LockedNode node = store.LockIfPresent(root.KeyOf(line), line.position());
+               node && node->evaluated()) {
       edge.child = node.id;
       node.lock.unlock();
       const Summary child = Refresh(root, store, line, edge.child, own_share);
@@ -58,7 +60,7 @@ Summary Refresh(const Root& root, NodeStore& store, chess::Game& line, NodeId id
 Proof KnownProof(const Root& root, NodeStore& store, const chess::Game& line) {
   if (line.ending() == chess::Ending::kCheckmate) return Proof::Of(chess::Ending::kCheckmate);
   if (root.EndsInRepetition(line)) return {};
-  const LockedNode node = store.LockIfPresent(root.KeyOf(line));
+  const LockedNode node = store.LockIfPresent(root.KeyOf(line), line.position());
   return node && node->evaluated() ? Summarize(*node, store.EdgesOf(*node)).proof : Proof();
 }
 
@@ -90,10 +92,12 @@ absl::StatusOr<bool> OpenEveryMove(Root& root, NodeStore& store, const Evaluatio
   // A root with a node of its own starts from what the position's usual node knows of its moves.
   const bool inherits = root.question_key != 0 && !root.policy_only;
   const std::vector<Edge> usual =
-      inherits ? CopyOfEdges(store, store.LockIfPresent(key)) : std::vector<Edge>();
+      inherits ? CopyOfEdges(store, store.LockIfPresent(key, root.game.position()))
+               : std::vector<Edge>();
 
   absl::Status full = absl::ResourceExhaustedError("the search graph is out of memory");
-  const LockedNode node = store.LockOrCreate(key ^ root.question_key, store.allocator(0));
+  const LockedNode node =
+      store.LockOrCreate(key ^ root.question_key, root.game.position(), store.allocator(0));
   if (!node) return full;
   root.id = node.id;
   store.SetRoot(root.id);

@@ -69,6 +69,11 @@ void Session::DeclareSessionOptions() {
   options_.Add({"", "Ponder"}, ponder_, "Tells the GUI that it may send go ponder.");
   options_.AddButton("ClearTree", "Forgets what the search has found.",
                      [this] { engine_.NewGame(); });
+  options_.Add({"graph-file", "GraphFile"}, graph_file_, "The file for SaveGraph and LoadGraph.");
+  options_.AddButton("SaveGraph", "Writes what the search has found to GraphFile.",
+                     [this] { SaveGraph(); });
+  options_.AddButton("LoadGraph", "Replaces what the search has found by what GraphFile holds.",
+                     [this] { LoadGraph(); });
   options_.Add({"logfile", "LogFile", 'l'}, log_file_,
                "Appends the conversation to this file, or to <stderr>.");
   options_.Add({"preload", ""}, preload_, "Loads the network at the start.");
@@ -120,7 +125,8 @@ absl::Status Session::Dispatch(const std::string& command, const std::string& ar
     if (!engine_.searching()) Prepare();
     channel_.Send({"readyok"});
   } else if (command == "ucinewgame") {
-    engine_.NewGame();
+    // Many GUIs send this between the options and their first `go`.
+    if (!graph_awaits_search_) engine_.NewGame();
     game_.emplace(chess::StartPosition());
     Prepare();
   } else if (command == "go") {
@@ -164,15 +170,29 @@ absl::Status Session::SetOption(const std::string& arguments) {
   return OpenLog();
 }
 
-// Appending to the network or the config file would ruin it.
+// Appending to the network, the config file or the graph would ruin it.
 absl::Status Session::OpenLog() {
-  absl::Status status =
-      log_file_ == "<stderr>" || log_file_.empty()
-          ? absl::OkStatus()
-          : CheckOutputs({log_file_}, {engine_options_.backend.weights, config_file_, "-"});
+  absl::Status status = log_file_ == "<stderr>" || log_file_.empty()
+                            ? absl::OkStatus()
+                            : CheckOutputs({log_file_}, {engine_options_.backend.weights,
+                                                         config_file_, graph_file_, "-"});
   if (!status.ok()) log_file_.clear();
   status.Update(channel_.LogTo(log_file_));
   return status;
+}
+
+// Some GUIs press every button as they send the options, so a missing file name is no error.
+void Session::SaveGraph() {
+  if (graph_file_.empty()) return notify_("SaveGraph needs a GraphFile");
+  ReportFault(engine_.SaveGraph(graph_file_));
+}
+
+void Session::LoadGraph() {
+  if (graph_file_.empty()) return notify_("LoadGraph needs a GraphFile");
+  Prepare();
+  const absl::Status status = engine_.LoadGraph(graph_file_);
+  ReportFault(status);
+  if (status.ok()) graph_awaits_search_ = true;
 }
 
 absl::Status Session::SetPosition(const std::string& arguments) {
@@ -195,6 +215,7 @@ void Session::Go(const std::string& arguments) {
   if (go.perft_depth) return ReportFault(StartPerft(*go.perft_depth));
   go.limits.start = received;
   Prepare(/*for_search=*/true);
+  graph_awaits_search_ = false;
   search_display_ = display_;
   search_display_.numbered = engine_options_.search.multi_pv > 1;
   engine_.Go(*game_, go.limits, *this);

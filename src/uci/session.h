@@ -37,6 +37,8 @@ class Session : private SearchListener {
   absl::Status SetOption(const std::string& arguments);
   absl::Status SetPosition(const std::string& arguments);
   absl::Status OpenLog();
+  void SaveGraph();
+  void LoadGraph();
   void Go(const std::string& arguments);
   absl::Status StartPerft(int64_t depth);
   // Applies the options. An error is given once, and again before each search.
@@ -55,6 +57,7 @@ class Session : private SearchListener {
   EngineOptions engine_options_;
   DisplayOptions display_;
   std::string log_file_;
+  std::string graph_file_;
   std::string config_file_ = kUsualConfigFile;
   bool ponder_ = false;
   bool preload_ = false;
@@ -64,6 +67,7 @@ class Session : private SearchListener {
   std::optional<chess::Game> game_;  // Nothing after a refused `position`.
   DisplayOptions search_display_;    // As it was when the search began.
   absl::Status last_fault_;
+  bool graph_awaits_search_ = false;  // It has been loaded since the last `go`.
   std::optional<PerftJob> perft_;
   Engine engine_;
 };

@@ -22,7 +22,7 @@ namespace {
 
 bool FuzzUci(const std::string& bytes) {
   // These would touch files, or take as long as they are told to.
-  for (const char* word : {"logfile", "syzygypath", "perft", "wait", "threads"}) {
+  for (const char* word : {"logfile", "graphfile", "syzygypath", "perft", "wait", "threads"}) {
     if (absl::StrContains(absl::AsciiStrToLower(bytes), word)) return false;
   }
   std::istringstream in("setoption name Hash value 16\nsetoption name Threads value 1\n" + bytes);

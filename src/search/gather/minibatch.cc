@@ -106,7 +106,7 @@ void Minibatch::Arrive(int step) {
     ++tally_.tablebase_hits;
     return Complete(step, visits, Summary::Proven(by_table), depth());
   }
-  LockedNode node = store_.LockOrCreate(key, allocator_);
+  LockedNode node = store_.LockOrCreate(key, line_.position(), allocator_);
   if (!node || node->state == Node::State::kEvaluating) {
     collisions_ += visits;
     return;
@@ -126,7 +126,8 @@ void Minibatch::Enter(LockedNode node, int visits, int step) {
   store_.MarkVisited(*node);
   const Summary summary = Summarize(*node, store_.EdgesOf(*node));
   const uint64_t edge_visits = steps_[step].earlier_visits + steps_[step].started;
-  if (summary.proof.known() || summary.visits > kTranspositionLead * edge_visits) {
+  if (summary.proof.known() || summary.visits > kTranspositionLead * edge_visits ||
+      depth() >= kMaxSearchDepth) {
     return Complete(step, visits, summary, depth());
   }
   Descend(std::move(node), summary, visits, step);

@@ -15,6 +15,8 @@ namespace salvo {
 
 using NodeId = uint32_t;
 inline constexpr NodeId kNoNode = 0;
+// In plies. No search gets this far, but a loaded graph could lead one past the end of the stack.
+inline constexpr int kMaxSearchDepth = 400;
 
 // A move that the search has opened. All of it is from the mover's point of view.
 struct Edge {
@@ -39,6 +41,7 @@ struct Node {
     kEvaluating,
     kReady,
     kRefilling,  // Ready, but for the window.
+    kLoaded,     // From a file. Ready once its moves have been checked in their position.
   };
 
   bool evaluated() const { return state == State::kReady || state == State::kRefilling; }

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/status_macros.h"
+#include "chess/movegen.h"
 
 namespace salvo {
 namespace {
@@ -29,6 +30,8 @@ int SizeClassFor(uint32_t edges) {
   return size_class;
 }
 
+uint32_t BlockSizeFor(uint32_t edges) { return edges == 0 ? 0 : kBlockSizes[SizeClassFor(edges)]; }
+
 // Nodes and edges each have address space for all of the budget, as their shares vary.
 template <typename T>
 uint32_t Capacity(size_t max_bytes) {
@@ -42,6 +45,23 @@ uint32_t Claim(std::atomic<uint32_t>& count, uint32_t amount, uint32_t capacity)
     if (uint64_t{first} + amount > capacity) return 0;
   } while (!count.compare_exchange_weak(first, first + amount));
   return first;
+}
+
+// A file could hold any moves. A node with one that is not legal, or with one twice, starts anew.
+void CheckLoadedMoves(Node& node, std::span<const Edge> edges, const chess::Position& position) {
+  const chess::LegalMoves legal(position);
+  std::array<bool, kMaxMoves> seen{};
+  const int count = std::min(legal.size(), kMaxMoves);
+  const auto is_new = [&](chess::Move move) {
+    const auto index = std::ranges::find(legal, move) - legal.begin();
+    return index < count && !std::exchange(seen[index], true);
+  };
+  const auto window = std::span(node.window_moves).subspan(node.window_next);
+  const size_t unopened = node.move_count - node.edge_count;
+  const bool sound = node.move_count == count && std::ranges::all_of(edges, is_new, &Edge::move) &&
+                     std::ranges::all_of(window.first(std::min(window.size(), unopened)), is_new);
+  node.state = sound ? Node::State::kReady : Node::State::kUnevaluated;
+  if (!sound) node.edge_count = 0;
 }
 
 }  // namespace
@@ -61,9 +81,14 @@ NodeStore::NodeStore(size_t max_bytes, Pages nodes, Pages edges)
 }
 
 void NodeStore::Clear() {
-  // Unlike clear(), erasing keeps a shard's memory.
-  for (NodeId id = 1; id < node_count_; ++id) {
-    if (nodes()[id].state != Node::State::kUnused) ShardOf(nodes()[id].key).ids.erase(id);
+  // Erasing keeps a shard's memory, which suits many small searches. A large index is slow at it.
+  constexpr NodeId kMostToErase = 1 << 16;
+  if (node_count_ > kMostToErase) {
+    for (Shard& shard : shards_) shard.ids.clear();
+  } else {
+    for (NodeId id = 1; id < node_count_; ++id) {
+      if (nodes()[id].state != Node::State::kUnused) ShardOf(nodes()[id].key).ids.erase(id);
+    }
   }
   std::uninitialized_value_construct_n(nodes(), node_count_.load());
   allocators_.clear();
@@ -93,13 +118,16 @@ LockedNode NodeStore::LockIfKey(NodeId hint, uint64_t key) {
   return node;
 }
 
-LockedNode NodeStore::LockIfPresent(uint64_t key) {
+LockedNode NodeStore::LockIfPresent(uint64_t key, const chess::Position& position) {
   Shard& shard = ShardOf(key);
   std::unique_lock shard_lock(shard.lock);
   const auto found = shard.ids.find(key);
   const NodeId id = found == shard.ids.end() ? kNoNode : *found;
   shard_lock.unlock();
-  return LockIfKey(id, key);
+  LockedNode node = LockIfKey(id, key);
+  if (node && node->state == Node::State::kLoaded)
+    CheckLoadedMoves(*node, EdgesOf(*node), position);
+  return node;
 }
 
 void NodeStore::PrefetchIndex(uint64_t key) {
@@ -108,7 +136,8 @@ void NodeStore::PrefetchIndex(uint64_t key) {
   shard.ids.prefetch(key);
 }
 
-LockedNode NodeStore::LockOrCreate(uint64_t key, Allocator& allocator) {
+LockedNode NodeStore::LockOrCreate(uint64_t key, const chess::Position& position,
+                                   Allocator& allocator) {
   if (allocator.spare_ == kNoNode) allocator.spare_ = TakeNode(allocator);
   if (allocator.spare_ == kNoNode) return {};
   Shard& shard = ShardOf(key);
@@ -122,7 +151,7 @@ LockedNode NodeStore::LockOrCreate(uint64_t key, Allocator& allocator) {
       }
     }
     LockedNode created;
-    const NodeId id = *shard.ids.lazy_emplace(key, [&](const auto& insert) {
+    shard.ids.lazy_emplace(key, [&](const auto& insert) {
       created = Lock(std::exchange(allocator.spare_, kNoNode));
       created->key = key;
       created->state = Node::State::kUnevaluated;
@@ -131,7 +160,7 @@ LockedNode NodeStore::LockOrCreate(uint64_t key, Allocator& allocator) {
     shard_lock.unlock();
     if (created) return created;
     // This fails only if the node was recycled in the meantime.
-    if (LockedNode found = LockIfKey(id, key)) return found;
+    if (LockedNode found = LockIfPresent(key, position)) return found;
   }
 }
 
@@ -139,7 +168,7 @@ bool NodeStore::AddEdge(Node& node, chess::Move move, Prior prior, Allocator& al
                         bool for_root) {
   const uint32_t count = node.edge_count;
   SALVO_ASSERT(node.lock.held() && count < kMaxMoves);
-  if (count == 0 || count == kBlockSizes[SizeClassFor(count)]) {
+  if (count == BlockSizeFor(count)) {
     const uint32_t block = TakeBlock(SizeClassFor(count + 1), for_root, allocator);
     if (block == 0) return false;
     std::ranges::copy(EdgesOf(node), edges() + block);
@@ -150,6 +179,44 @@ bool NodeStore::AddEdge(Node& node, chess::Move move, Prior prior, Allocator& al
   edge.move = move;
   edge.prior = prior;
   return true;
+}
+
+size_t NodeStore::BytesFor(const Node& node) {
+  return sizeof(Node) + kIndexBytesPerNode + BlockSizeFor(node.edge_count) * sizeof(Edge);
+}
+
+bool NodeStore::AddLoaded(const Node& saved, std::span<const Edge> opened, uint8_t age) {
+  if (bytes_used() + BytesFor(saved) > max_bytes_) return false;
+  const NodeId id = node_count_;
+  Node& node = nodes()[id];
+  node.key = saved.key;
+  node.edges = edge_count_;
+  node.network_value = saved.network_value;
+  node.window_moves = saved.window_moves;
+  node.window_priors = saved.window_priors;
+  node.window_next = saved.window_next;
+  node.edge_count = saved.edge_count;
+  node.move_count = saved.move_count;
+  node.state = Node::State::kLoaded;
+  node.last_visit.store(epoch_ - age, std::memory_order_relaxed);
+  std::ranges::copy(opened, edges() + node.edges);
+  node_count_.store(id + 1, std::memory_order_relaxed);
+  edge_count_.store(node.edges + BlockSizeFor(node.edge_count), std::memory_order_relaxed);
+  return true;
+}
+
+void NodeStore::IndexLoaded() {
+  constexpr NodeId kPrefetchDistance = 16;
+  const NodeId end = node_count_;
+  for (Shard& shard : shards_) shard.ids.reserve(end >> kShardBits);
+  for (NodeId id = 1; id < end; ++id) {
+    const uint64_t later_key = nodes()[std::min(id + kPrefetchDistance, end - 1)].key;
+    ShardOf(later_key).ids.prefetch(later_key);
+    Node& node = nodes()[id];
+    if (ShardOf(node.key).ids.insert(id).second) continue;
+    node.edge_count = 0;
+    node.state = Node::State::kUnused;
+  }
 }
 
 size_t NodeStore::bytes_used() const {
@@ -208,7 +275,8 @@ bool NodeStore::TryToFree(NodeId id, Allocator& allocator) {
   Node& node = nodes()[id];
   const std::unique_lock node_lock(node.lock, std::try_to_lock);
   if (!node_lock || id == root_) return false;
-  if (node.state != Node::State::kReady && node.state != Node::State::kUnevaluated) return false;
+  using enum Node::State;
+  if (node.state != kReady && node.state != kUnevaluated && node.state != kLoaded) return false;
   if (std::ranges::any_of(EdgesOf(node), &Edge::in_flight)) return false;
   Shard& shard = ShardOf(node.key);
   const std::unique_lock shard_lock(shard.lock, std::try_to_lock);
@@ -216,7 +284,7 @@ bool NodeStore::TryToFree(NodeId id, Allocator& allocator) {
   shard.ids.erase(id);
   FreeBlock(node, allocator);
   node.edge_count = 0;
-  node.state = Node::State::kUnused;
+  node.state = kUnused;
   return true;
 }
 

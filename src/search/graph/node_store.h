@@ -1,4 +1,4 @@
-// A node whose lock is held, or none.
+// Where the search graph's nodes and edges are kept, and found by their keys.
 #pragma once
 
 #include <array>
@@ -15,6 +15,7 @@
 
 namespace salvo {
 
+// A node whose lock is held, or none.
 struct LockedNode {
   explicit operator bool() const { return node != nullptr; }
   Node* operator->() const { return node; }
@@ -69,10 +70,10 @@ class NodeStore {
   }
   // None unless the hinted node has that key.
   LockedNode LockIfKey(NodeId hint, uint64_t key);
-  // None unless the graph has it.
-  LockedNode LockIfPresent(uint64_t key);
+  // None unless the graph has it. These two check a loaded node's moves against the position.
+  LockedNode LockIfPresent(uint64_t key, const chess::Position& position);
   // A new node is kUnevaluated. None if every node is in use.
-  LockedNode LockOrCreate(uint64_t key, Allocator& allocator);
+  LockedNode LockOrCreate(uint64_t key, const chess::Position& position, Allocator& allocator);
   void MarkVisited(Node& node) const {
     node.last_visit.store(epoch_.load(std::memory_order_relaxed), std::memory_order_relaxed);
   }
@@ -84,6 +85,15 @@ class NodeStore {
   // May move the node's edges. False if there is no room, though a root may pass the limit.
   bool AddEdge(Node& node, chess::Move move, Prior prior, Allocator& allocator,
                bool for_root = false);
+
+  // For graph files. Every node's id is below `end_id`, and ages are in epochs.
+  NodeId end_id() const { return node_count_; }
+  uint8_t AgeOf(const Node& node) const { return epoch_ - node.last_visit; }
+  static size_t BytesFor(const Node& node);
+  // After Clear, and on one thread. False if there is no room.
+  bool AddLoaded(const Node& saved, std::span<const Edge> opened, uint8_t age);
+  // Must follow the last of them. A second node with the same key is dropped.
+  void IndexLoaded();
 
   void PrefetchNode(NodeId id) const {
     __builtin_prefetch(&nodes()[id].key);

@@ -14,7 +14,7 @@ namespace {
 // The edge to play in the position at the end of `line`.
 std::optional<Edge> BestReply(const Search& search, const chess::Game& line) {
   if (search.root().EndsInRepetition(line) || line.ending() != chess::Ending::kNone) return {};
-  const LockedNode node = search.store().LockIfPresent(search.root().KeyOf(line));
+  const LockedNode node = search.store().LockIfPresent(search.root().KeyOf(line), line.position());
   if (!node || node->edge_count == 0) return {};
   const Edge best = std::ranges::max(search.store().EdgesOf(*node), {}, [](const Edge& reply) {
     return Standing(reply, Probability(reply.prior));
@@ -34,12 +34,11 @@ std::vector<chess::Move> BestLine(const Search& search, const Edge& first) {
 }
 
 std::optional<float> NetworkQ(const Search& search, chess::Game& game, const Edge& edge) {
-  if (edge.proof.known() && edge.child == kNoNode) return edge.value.q();
   game.Play(edge.move);
-  const LockedNode node = search.store().LockIfKey(edge.child, search.root().KeyOf(game));
+  const LockedNode node = search.store().LockIfPresent(search.root().KeyOf(game), game.position());
   game.Undo();
-  if (!node || !node->evaluated()) return {};
-  return node->network_value.OnePlyEarlier().q();
+  if (node && node->evaluated()) return node->network_value.OnePlyEarlier().q();
+  return edge.proof.known() ? std::optional(edge.value.q()) : std::nullopt;
 }
 
 // The tables speak for a move unless the search has found its mate.
