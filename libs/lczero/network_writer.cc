@@ -76,8 +76,8 @@ std::string SerializeAs(const NetworkFile& file, Version needs, Encoding encodin
     format.add_enum(1, static_cast<int>(Encoding::kLinear16));
     protozero::pbf_writer header(format, 2);
     header.add_enum(1, file.header.input);
-    header.add_enum(
-        2, static_cast<int>(file.header.value));  // The output format, of the same numbers.
+    // Field 2, the output format, has the numbers of the value head.
+    header.add_enum(2, static_cast<int>(file.header.value));
     header.add_enum(3, static_cast<int>(file.header.structure));
     header.add_enum(4, static_cast<int>(file.header.policy));
     header.add_enum(5, static_cast<int>(file.header.value));

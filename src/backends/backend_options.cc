@@ -18,6 +18,11 @@ absl::Status BadValue(const std::string& key, const std::string& value, const st
       absl::StrCat("backend option ", key, " must be ", wanted, ", not '", value, "'"));
 }
 
+absl::Status Fault(const std::string& what) {
+  return absl::InvalidArgumentError("the backend options " + what);
+}
+
+// A pair of brackets, or the whole text.
 struct Group {
   std::string name;
   std::map<std::string, std::string> values;
@@ -29,8 +34,8 @@ class GroupParser {
   explicit GroupParser(absl::string_view text) : rest_(text) {}
 
   absl::Status Parse(Group& group, int depth) {
-    if (depth > BackendOptions::kMaxDepth) return Fault("groups nested over 8 deep");
-    bool listing_gpus = false;
+    if (depth > BackendOptions::kMaxDepth) return Fault("have groups nested over 8 deep");
+    bool listing_gpus = false;  // In "gpus=0,1", the comma does not end the value.
     do {
       const std::string word = absl::AsciiStrToLower(Word("=,()"));
       if (Take('=')) {
@@ -45,15 +50,11 @@ class GroupParser {
       }
     } while (Take(','));
     if (depth > 0 ? Take(')') : rest_.empty()) return absl::OkStatus();
-    return Fault(rest_.empty() || rest_[0] == ')' ? "unbalanced brackets"
-                                                  : absl::StrCat("no comma before '", rest_, "'"));
+    if (rest_.empty() || rest_[0] == ')') return Fault("have unbalanced brackets");
+    return Fault(absl::StrCat("have no comma before '", rest_, "'"));
   }
 
  private:
-  static absl::Status Fault(const std::string& what) {
-    return absl::InvalidArgumentError("the backend options have " + what);
-  }
-
   bool Take(char sign) {
     rest_ = absl::StripLeadingAsciiWhitespace(rest_);
     return absl::ConsumePrefix(&rest_, {&sign, 1});
@@ -72,7 +73,7 @@ class GroupParser {
     for (const char quote : {'"', '\''}) {
       if (!Take(quote)) continue;
       std::string text(Until({&quote, 1}));
-      if (!Take(quote)) return Fault("an unclosed quotation mark");
+      if (!Take(quote)) return Fault("have an unclosed quotation mark");
       return text;
     }
     return Word(",()");
@@ -81,7 +82,7 @@ class GroupParser {
   absl::string_view rest_;
 };
 
-// Stops soon after the limit.
+// Makes a backend of each innermost group, with the keys around it. Stops soon after the limit.
 void CollectBackends(Group group, std::vector<BackendOptions>& backends) {
   if (group.members.empty() && group.values.contains("gpus")) {
     const std::string list = std::move(group.values.extract("gpus").mapped());
@@ -100,14 +101,12 @@ void CollectBackends(Group group, std::vector<BackendOptions>& backends) {
 }  // namespace
 
 absl::StatusOr<std::vector<BackendOptions>> BackendOptions::Parse(const std::string& text) {
-  if (text.size() > kMaxBytes)
-    return absl::InvalidArgumentError("the backend options are over 16 KiB long");
+  if (text.size() > kMaxBytes) return Fault("are over 16 KiB long");
   Group all;
   RETURN_IF_ERROR(GroupParser(text).Parse(all, 0));
   std::vector<BackendOptions> backends;
   CollectBackends(std::move(all), backends);
-  if (backends.size() > kMaxBackends)
-    return absl::InvalidArgumentError("the backend options name over 64 backends");
+  if (backends.size() > kMaxBackends) return Fault("name over 64 backends");
   return backends;
 }
 

@@ -9,14 +9,11 @@ using Matrix = Multiply::Matrix;
 
 Matrix RowsOf(const Buffer& x) { return {x.data, x.shape.channels}; }
 
-// Only nodes that Compile fills in itself, and those that Fuse makes, have no overload below.
-template <typename Op>
-Lowered LowerOp(const Op& /*op*/, const Site& /*at*/, const Buffers& /*in*/) {
-  static_assert(
-      std::is_constructible_v<
-          std::variant<op::Input, op::Parameter, op::Layer, op::JoinedAttention, op::ResizeHeads>,
-          Op>,
-      "this operation has no derivative");
+// Compile fills in the first two of these itself, and only Fuse makes the others. Any other
+// operation without an overload below does not compile.
+using NeverLowered =
+    std::variant<op::Input, op::Parameter, op::Layer, op::JoinedAttention, op::ResizeHeads>;
+Lowered LowerOp(const NeverLowered& /*op*/, const Site& /*at*/, const Buffers& /*in*/) {
   salvo::FailAssertion("the graph is not a fused one", __FILE__, __LINE__);
 }
 

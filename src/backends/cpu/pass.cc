@@ -157,8 +157,8 @@ class Program::Pass {
       const int channels = graph_.shape(id).channels;
       for (int i = 0; i < query.move_count; ++i) {
         const int place = term.places[query.policy_indices[i]];
-        if (place != graph::Lookup::kNone)
-          answer.logits[i] += element(place / channels, place % channels);
+        if (place == graph::Lookup::kNone) continue;
+        answer.logits[i] += element(place / channels, place % channels);
       }
     };
     if (program_.steps_[id].kind != Kind::kOnDemand) {
@@ -170,7 +170,7 @@ class Program::Pass {
       return kernels_.dot(x.data + row * block_, x.stride, other, stride, blocks);
     };
     const auto* layer = graph_.At<graph::op::Layer>(id);
-    if (!layer) {
+    if (!layer) {  // Then it is a PairwiseDots.
       const BlockedRows keys = View(graph_.InputOf(id, 1), position);
       const float scale = graph::op::PairwiseDots::ScaleOf(x.shape.channels);
       return add(

@@ -179,8 +179,8 @@ class Multiplication {
 
   template <size_t kInterval>
   static HWY_INLINE void RunWithPrefetchEvery(const Product& product) {
-    constexpr size_t kMinLead =
-        2048;  // In floats. The next panel of a small layer would come too late.
+    // In floats. Fetching just the next panel of a small layer would come too late.
+    constexpr size_t kMinLead = 2048;
     const Rows input = product.input;
     const size_t depth = input.blocks * kWords;
     const size_t panel = (depth + (Format::kPerWord == 1 ? 0 : 2)) * kBlock;

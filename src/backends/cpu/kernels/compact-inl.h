@@ -70,8 +70,8 @@ HWY_NOINLINE HWY_FLATTEN void MultiplyLine(const float* filters, const float* po
 // `points` and `products` are [block][point][tile][lane]. Does output vectors `first` to `end`.
 inline void MultiplyCompact(const PackedLinear& linear, const float* points, float* products,
                             size_t first, size_t end) {
-  constexpr size_t kLead =
-      6144;  // How far ahead to fetch, in floats: enough for main memory's latency.
+  // How far ahead to fetch, in floats: enough for main memory's latency.
+  constexpr size_t kLead = 6144;
   HWY_ALIGN static constexpr float kZeros[kLineSize] = {};
   const float* filters = linear.original + first * linear.in_blocks * kFilterChunk;
   for (size_t out = first; out < end; ++out) {

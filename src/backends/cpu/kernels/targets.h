@@ -2,8 +2,7 @@
 // headers.
 #pragma once
 
-// Scalable vectors are left out because the block
-// size must be known when compiling.
+// Scalable vectors are left out because the block size must be known when compiling.
 #ifdef __SANITIZE_THREAD__
 // One set of kernels shares memory as any other does.
 #define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))

@@ -11,8 +11,7 @@
 
 namespace salvo::cpu {
 
-// A thread that awaits a job works on
-// it too, so that a lone job on one core never changes threads.
+// A thread that awaits a job works on it too, so that a lone job on one core never changes threads.
 class Scheduler {
  public:
   struct Job {

@@ -11,8 +11,8 @@ namespace salvo::cpu {
 // Does the items from `first` to `end`, with working memory that belongs to the calling core.
 using Task = absl::FunctionRef<void(size_t first, size_t end, float* scratch)>;
 
-// Steps take microseconds, so helpers spin. They
-// come and go at any time: the leader waits only for parts that somebody has begun.
+// Steps take microseconds, so helpers spin. They come and go at any time: the leader waits only for
+// parts that somebody has begun.
 class ThreadTeam {
  public:
   // With the leader.

@@ -7,8 +7,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace salvo::cpu::HWY_NAMESPACE {
 
-// The right operand is packed a panel at a time,
-// and the left one is read where it lies.
+// The right operand is packed a panel at a time, and the left one is read where it lies.
 class GeneralProduct {
  public:
   static HWY_NOINLINE void Run(const graph::instruction::Multiply& product, float* panel) {

@@ -127,8 +127,8 @@ class CudnnConvolver : public Convolver {
     float best = INFINITY;
     // The list includes failures, and math types other than the one that was asked for.
     for (const cudnnConvolutionFwdAlgoPerf_t& result : std::span(results).first(count)) {
-      constexpr float kSecondPassCost =
-          1.15f;  // An estimate. The others need one for the epilogue.
+      // An estimate. The other algorithms need a second pass, for the epilogue.
+      constexpr float kSecondPassCost = 1.15f;
       const float cost = result.time * (result.algo == kFusable ? 1 : kSecondPassCost);
       if (result.status == CUDNN_STATUS_SUCCESS && result.mathType == mode_.math && cost < best &&
           IsAccurate(result.algo) && Fits(context, plan, result.algo)) {
