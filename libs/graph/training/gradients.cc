@@ -19,7 +19,8 @@ Lowered LowerOp(const NeverLowered& /*op*/, const Site& /*at*/, const Buffers& /
 
 Lowered LowerOp(const op::Linear& op, const Site& at, const Buffers& in) {
   ProgramWriter* const w = at.writer;
-  const Buffer x = in[0], weights = in[1], y = w->New(at.shape);
+  const Buffer &x = in[0], &weights = in[1];
+  const Buffer y = w->New(at.shape);
   const int inputs = x.shape.channels;
   const int outputs = y.shape.channels;
   const instruction::Convolution layer{w->positions(), inputs, outputs, x.data, weights.data};
@@ -113,7 +114,8 @@ Lowered LowerOp(const op::Add& op, const Site& at, const Buffers& in) {
 
 Lowered LowerOp(const op::MultiplyAdd& op, const Site& at, const Buffers& in) {
   ProgramWriter* const w = at.writer;
-  const Buffer x = in[0], factors = in[1], shifts = in.size() > 2 ? in[2] : Buffer();
+  const Buffer &x = in[0], &factors = in[1];
+  const Buffer shifts = in.size() > 2 ? in[2] : Buffer();
   return {w->Apply(op, w->New(at.shape), {x, factors, shifts}), [=](const Buffer& dy) -> Buffers {
             const int count = factors.is_parameter() ? w->groups() : w->positions();
             const auto [sums, products] = w->Sum(factors.shape, count, dy, x);
@@ -225,7 +227,8 @@ Lowered LowerOp(const op::PairwiseDots& /*op*/, const Site& at, const Buffers& i
 Lowered LowerOp(const op::Attention& op, const Site& at, const Buffers& in) {
   ProgramWriter* const w = at.writer;
   const HeadProducts products{w, op.heads, at.shape.channels};
-  const Buffer q = in[0], k = in[1], v = in[2], weights = products.NewPairs();
+  const Buffer &q = in[0], &k = in[1], &v = in[2];
+  const Buffer weights = products.NewPairs();
   const bool biased = in.size() > 3;
   if (biased) w->Apply(op::Scale{1}, weights, {Operand::Plain(in[3].data, weights.shape)});
   products.Compare(weights, q, k, products.scale(), /*accumulates=*/biased);

@@ -27,7 +27,7 @@ const char* FaultyPrimitive(const Probe& probe, int lane) {
   };
   const int g = lane / 4;  // As in primitives.cuh.
   const int t = lane % 4;
-  if (probe.total[lane] != 31 * 32 / 2) return "shfl";
+  if (probe.total[lane] != 31 * 16) return "shfl";  // 0 + 1 + ... + 31
   if (std::memcmp(&probe.copied[lane], &probe.rows[(lane + 1) % 32], sizeof(uint4)) != 0)
     return "cp.async";
   for (int i = 0; i < 8; ++i) {
