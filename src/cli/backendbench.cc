@@ -2,6 +2,7 @@
 #include "backends/registry.h"
 #include "base/status_macros.h"
 #include "chess/fen.h"
+#include "chess/movegen.h"
 #include "cli/subcommands.h"
 #include "diagnostics/backend_benchmark.h"
 #include "search/options/engine_options.h"

@@ -1,6 +1,8 @@
 // What the code for each operation (gradients.cc) writes its instructions with.
 #pragma once
 
+#include <utility>
+
 #include "graph/training/program.h"
 
 namespace graph {

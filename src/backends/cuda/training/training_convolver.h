@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 
 #include "backends/cuda/runtime/cudnn_layer.h"
 #include "graph/training/instructions.h"
