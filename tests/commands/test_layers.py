@@ -6,7 +6,9 @@ from conftest import ROOT
 
 
 def sources(folder):
-    return [path for path in (ROOT / folder).rglob("*") if path.suffix in (".h", ".cc", ".cu", ".cuh")]
+    return [
+        path for path in (ROOT / folder).rglob("*") if path.suffix in (".h", ".cc", ".cu", ".cuh")
+    ]
 
 
 def headers_reached(path, seen):
@@ -20,7 +22,9 @@ def headers_reached(path, seen):
 
 def test_neither_the_graph_nor_a_backend_sees_a_chess_header():
     for path in sources("libs/graph") + sources("src/backends"):
-        assert not [name for name in headers_reached(path, set()) if name.startswith("chess/")], path
+        assert not [name for name in headers_reached(path, set()) if name.startswith("chess/")], (
+            path
+        )
     assert "chess/game.h" in headers_reached(ROOT / "src/neural/evaluator.cc", set())
 
 
