@@ -4,9 +4,10 @@
 #include <mutex>
 
 #include "analysis/annotation.h"
+#include "analysis/human_model.h"
 #include "base/assert.h"
 #include "base/status_macros.h"
-#include "search/result/score.h"
+#include "system/files.h"
 
 namespace salvo {
 namespace {
@@ -18,8 +19,6 @@ constexpr int64_t kPositionsReadAhead = 1 << 14;
 constexpr int64_t kLongSearchNodes = 10'000;
 // Reporting takes a lock, so a running search waits for this many new nodes.
 constexpr int64_t kNodesPerProgress = 256;
-// The end of a longer line rests on very few visits.
-constexpr size_t kMaxLinePlies = 12;
 // The seventy-five-move rule's 150 plies and the input planes' 8. No history before them matters.
 constexpr size_t kHistoryPlies = 160;
 
@@ -28,27 +27,6 @@ chess::Game HistoryOf(const AnalysedGame& game, size_t ply) {
   chess::Game history(game.positions[first]);
   for (size_t i = first; i < ply; ++i) chess::PlayOrPass(history, game.pgn.moves[i].move);
   return history;
-}
-
-// Without a report, the game is over.
-Verdict VerdictOf(const chess::Game& history, const Report* report) {
-  Verdict verdict;
-  Proof proof = Proof::Of(history.ending());
-  Value value = proof.value();
-  if (report) {
-    const MoveReport& best = report->moves[0];
-    value = best.has_value ? best.edge.value : report->root.value;
-    proof = best.edge.proof;
-    verdict.line = best.line;
-    verdict.line.resize(std::min(best.line.size(), kMaxLinePlies));
-    verdict.nodes = report->progress.nodes;
-  }
-  const int sign = history.position().side_to_move() == chess::kWhite ? 1 : -1;
-  verdict.value = Value(static_cast<float>(sign) * value.q(), value.d(), value.m());
-  verdict.centipawns =
-      Centipawns(verdict.value, ScoreType::kWdlMu, report && report->network.has_wdl, 0);
-  if (proof.is_mate()) verdict.mate = sign * proof.moves_to_mate();
-  return verdict;
 }
 
 // The games between being read and being handed on. Their positions are started in order, and
@@ -61,12 +39,12 @@ class Analysis {
   absl::Status Run(const BackendLoader& loader) {
     ReadAhead();
     if (games_.empty()) return absl::OkStatus();
-    SearchPool pool(loader, hooks_.notify, hooks_.stop);
-    RETURN_IF_ERROR(pool.AddPlayer(options_.engine).status());
-    const bool has_few = progress_.has_read_all && options_.nodes > kLongSearchNodes;
-    absl::Status status = pool.Run(
-        options_.parallelism, options_.nodes, [this] { return NextJob(); },
-        has_few ? static_cast<int>(progress_.positions_read) : INT32_MAX);
+    if (!options_.human.empty()) {
+      // It has a few positions a game to evaluate, which need no device.
+      ASSIGN_OR_RETURN(auto backend, loader({options_.human, "cpu", "", 1}, IgnoreNotice));
+      human_.emplace(std::move(backend));
+    }
+    absl::Status status = options_.takes_turns() ? RunInTurn(loader) : RunTogether(loader);
     SALVO_ASSERT(!status.ok() || games_.empty());
     for (OpenGame& open : games_) {
       open.game.verdicts.resize(open.judged_from_start);
@@ -83,42 +61,105 @@ class Analysis {
     size_t judged_from_start = 0;  // How many positions have a verdict, before one has none.
   };
 
-  class PositionJob : public SearchJob {
+  // Is run by a pool, or by an engine whose listener it is.
+  class PositionJob : public SearchJob, public SearchListener {
    public:
     PositionJob(Analysis& analysis, OpenGame& open, size_t ply)
-        : analysis_(analysis), open_(open), ply_(ply), history_(HistoryOf(open.game, ply)) {}
+        : analysis_(analysis),
+          open_(open),
+          ply_(ply),
+          study_(HistoryOf(open.game, ply),
+                 ply < open.game.pgn.moves.size() ? open.game.pgn.moves[ply].move : chess::Move{},
+                 analysis.options_.study) {}
 
     Next Continue(const Report* report) override {
-      if (report || chess::LegalMoves(history_.position()).empty()) {
-        RETURN_IF_ERROR(analysis_.Finish(open_, ply_, VerdictOf(history_, report), counted_nodes_));
-        return std::nullopt;
+      if (report) study_.Take(*report);
+      if (const std::optional<Limits> limits = study_.NextSearch()) {
+        const SearchOptions& options = analysis_.options_.engine.search;
+        return Order{.game = &study_.history(),
+                     .limits = *limits,
+                     .options = &options,
+                     .random = &random_,
+                     .keeps_graph = true,
+                     .lines = options.multi_pv};
       }
-      Order order{&history_, {}, &analysis_.options_.engine.search, &random_};
-      order.limits.nodes = analysis_.options_.nodes;
-      order.lines = 1;
-      return order;
+      RETURN_IF_ERROR(analysis_.Finish(open_, ply_, study_, counted_nodes_));
+      return std::nullopt;
     }
 
-    void OnProgress(const Search& search) override {
-      const int64_t nodes = search.progress().nodes;
-      if (nodes - counted_nodes_ < kNodesPerProgress) return;
+    absl::Status RunOn(Engine& engine) {
+      for (std::stop_token stop = analysis_.hooks_.stop; !stop.stop_requested();) {
+        ASSIGN_OR_RETURN(const auto order, Continue(report_ ? &*report_ : nullptr));
+        if (!order) return absl::OkStatus();
+        report_.reset();
+        engine.Go(*order->game, order->limits, *this);
+        const std::stop_callback on_stop(stop, [&] { engine.search()->Stop(); });
+        engine.search()->Wait();
+        RETURN_IF_ERROR(fault_);
+      }
+      if (report_) Interrupt(*report_);
+      return absl::CancelledError("interrupted");
+    }
+
+   private:
+    void OnProgress(const Search& search) override { Count(search.progress().nodes); }
+    void OnStop(const Search& search) override {
+      Interrupt(MakeReport(search, search.options().multi_pv));
+    }
+    void OnReport(const Report& report) override { Count(report_.emplace(report).progress.nodes); }
+    void OnError(const absl::Status& error) override { fault_ = error; }
+    void OnGameOver(bool /*checkmate*/) override {}
+    void OnBestMove(chess::Move /*best*/, chess::Move /*ponder*/) override {}
+
+    // Only the first search counts, as it is not known how many will follow.
+    void Count(int64_t nodes) {
+      if (study_.has_verdict() || nodes - counted_nodes_ < kNodesPerProgress) return;
       const std::lock_guard lock(analysis_.mutex_);
       analysis_.CountRunningNodes(nodes - std::exchange(counted_nodes_, nodes));
     }
 
-    void OnStop(const Search& search) override {
-      const Report report = MakeReport(search, /*lines=*/1);
-      Continue(&report).IgnoreError();  // Run returns it.
+    // A value is of use however early its search ended, but half a comparison is not.
+    void Interrupt(const Report& report) {
+      if (!study_.has_verdict()) study_.Take(report);
+      if (std::optional<Review>& review = study_.verdict().review) review->choices.clear();
+      analysis_.Finish(open_, ply_, study_, counted_nodes_).IgnoreError();  // Run returns it.
     }
 
-   private:
     Analysis& analysis_;
     OpenGame& open_;
     size_t ply_;
-    chess::Game history_;
+    PositionStudy study_;
     std::mt19937 random_;
     int64_t counted_nodes_ = 0;
+    std::optional<Report> report_;  // The engine's latest.
+    absl::Status fault_;
   };
+
+  absl::Status RunTogether(const BackendLoader& loader) {
+    SearchPool pool(loader, hooks_.notify, hooks_.stop);
+    RETURN_IF_ERROR(pool.AddPlayer(options_.engine).status());
+    const int64_t nodes = std::min<int64_t>(options_.study.nodes, UINT32_MAX);
+    const bool has_few = progress_.has_read_all && nodes > kLongSearchNodes;
+    return pool.Run(
+        options_.parallelism, nodes * PositionStudy::kMostEffort, [this] { return NextJob(); },
+        has_few ? static_cast<int>(progress_.positions_read) : INT32_MAX);
+  }
+
+  absl::Status RunInTurn(const BackendLoader& loader) {
+    Engine engine(loader, hooks_.notify);
+    RETURN_IF_ERROR(engine.Configure(options_.engine));
+    const std::string& graph = options_.graph;
+    ASSIGN_OR_RETURN(const bool continues, FindGraphFile(graph));
+    if (continues) RETURN_IF_ERROR(engine.LoadGraph(graph));
+    // Hours of search must not end in finding that they cannot be saved.
+    if (!graph.empty()) RETURN_IF_ERROR(OutputFile().Open(graph));
+    absl::Status status;
+    for (std::unique_ptr<PositionJob> job; status.ok() && (job = NextJob());)
+      status = job->RunOn(engine);
+    if (graph.empty() || !engine.search()) return status;
+    RETURN_IF_ERROR(engine.SaveGraph(graph));
+    return status;
+  }
 
   void ReadAhead() {
     while (!progress_.has_read_all && progress_.positions_read - started_ < kPositionsReadAhead) {
@@ -132,7 +173,7 @@ class Analysis {
     }
   }
 
-  std::unique_ptr<SearchJob> NextJob() {
+  std::unique_ptr<PositionJob> NextJob() {
     const std::lock_guard lock(mutex_);
     ReadAhead();
     if (next_game_ == games_.size()) return nullptr;
@@ -145,9 +186,12 @@ class Analysis {
     return job;
   }
 
-  absl::Status Finish(OpenGame& open, size_t ply, Verdict verdict, int64_t counted_nodes) {
+  absl::Status Finish(OpenGame& open, size_t ply, PositionStudy& study, int64_t counted_nodes) {
     const std::lock_guard lock(mutex_);
     SALVO_ASSERT(!open.judged[ply]);
+    Verdict& verdict = study.verdict();
+    if (human_ && verdict.review && !verdict.review->choices.empty())
+      RETURN_IF_ERROR(human_->AddChances(study.history(), *verdict.review));
     progress_.nodes += verdict.nodes;
     ++progress_.positions_finished;
     open.game.verdicts[ply] = std::move(verdict);
@@ -177,7 +221,7 @@ class Analysis {
     running_nodes_ += change;
     progress_.nodes += change;
     const double positions =
-        progress_.positions_finished + static_cast<double>(running_nodes_) / options_.nodes;
+        progress_.positions_finished + static_cast<double>(running_nodes_) / options_.study.nodes;
     const double share_read = progress_.has_read_all ? 1 : share_read_;
     // The estimate of the input's size may grow, and yet progress should not go back.
     if (share_read >= 0) {
@@ -192,6 +236,7 @@ class Analysis {
   const AnalysisHooks& hooks_;
 
   std::mutex mutex_;  // Guards the files, the hooks and all that follows.
+  std::optional<HumanModel> human_;
   std::deque<OpenGame> games_;
   size_t next_game_ = 0;  // In `games_`.
   size_t next_ply_ = 0;

@@ -5,18 +5,26 @@
 #include <functional>
 #include <stop_token>
 
-#include "analysis/analysed_game.h"
+#include "analysis/position_study.h"
 #include "games/game_files.h"
 #include "search/pool/search_pool.h"
 
 namespace salvo {
 
 struct AnalysisOptions {
-  AnalysisOptions() { engine.search.max_prefetch = 0; }  // Other positions fill the batches.
+  AnalysisOptions() {
+    engine.search.max_prefetch = 0;  // Other positions fill the batches.
+    engine.search.move_overhead_ms = 0;
+  }
+
+  // A position that is given a time needs the whole engine, and a graph serves one search at once.
+  bool takes_turns() const { return study.move_time_ms > 0 || !graph.empty(); }
 
   EngineOptions engine;
-  int64_t nodes = 1000;
-  int parallelism = 0;  // Positions at once; 0 for enough to fill the batches.
+  StudyOptions study;
+  int parallelism = 0;  // Positions at once, unless they take turns; 0 for enough to fill batches.
+  std::string human;    // If any, the network of a HumanModel.
+  std::string graph;  // If any, the file that the graph is loaded from, if it exists, and saved to.
 };
 
 struct AnalysisProgress {

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "analysis/annotation.h"
@@ -12,8 +14,8 @@
 #include "neural/models/network_discovery.h"
 #include "search/result/score.h"
 
-// viewer.css, viewer.html and viewer.js.
-extern const char kViewerStyle[], kViewerMarkup[], kViewerScript[];
+// The files of page/.
+extern const char kReviewStyle[], kReviewMarkup[], kReviewScript[];
 
 namespace salvo {
 namespace {
@@ -30,68 +32,117 @@ Json TagsOf(const chess::PgnGame& pgn) {
   return tags;
 }
 
-void AddVerdict(const AnalysedGame& game, size_t ply, Json& json) {
-  const Verdict& verdict = game.verdicts[ply];
-  if (const Mistake* mistake = ply > 0 ? game.MistakeAt(ply - 1) : nullptr) {
-    json["mistake"] = mistake->name;
-  }
-  json[verdict.mate ? "mate" : "cp"] = verdict.mate.value_or(verdict.centipawns);
-  json["wdl"] = PerMille(verdict.value);
-  json["nodes"] = verdict.nodes;
-  json["pv"] = Json::array();
-  for (const chess::Move move : verdict.line)
-    json["pv"].push_back(chess::ToUci(move, game.pgn.chess960));
-}
+// To a tenth of a per cent.
+double Rounded(float share) { return std::round(1000.0 * share) / 1000; }
 
-// With the move that led to it.
-Json PositionOf(const AnalysedGame& game, size_t ply) {
-  Json json{{"ply", ply}, {"fen", chess::ToFen(game.positions[ply])}};
-  if (ply > 0) {
-    const chess::Move move = game.pgn.moves[ply - 1].move;
-    json["move"] = chess::ToUci(move, game.pgn.chess960);
-    json["san"] = move.is_null() ? "--" : chess::ToSan(game.positions[ply - 1], move);
+// Describes a position of a game. The page gets all that the JSON output has, and more.
+struct PositionWriter {
+  // Of a line that starts at that ply.
+  Json LineOf(const Line& line, size_t start) const {
+    Json json{{line.mate ? "mate" : "cp", line.mate.value_or(line.centipawns)},
+              {"wdl", PerMille(line.value)},
+              {"pv", Json::array()}};
+    if (for_page) json["expected"] = Rounded(line.ExpectedScore());
+    chess::Position position = game.positions[start];
+    for (const chess::Move move : line.moves) {
+      json["pv"].push_back(chess::ToUci(move, game.pgn.chess960));
+      if (for_page) json["sans"].push_back(chess::ToSan(position, move));
+      position.Play(move);
+    }
+    return json;
   }
-  if (ply < game.verdicts.size()) AddVerdict(game, ply, json);
-  for (const auto& [kind, text] :
-       ply == 0 ? game.pgn.preamble : game.pgn.moves[ply - 1].annotations) {
-    if (kind == chess::Annotation::kComment) json["comments"].push_back(text);
-  }
-  return json;
-}
 
-std::string ToJsonLines(const AnalysedGame& game, int64_t number) {
+  void AddReview(const Review& review, Json& json) const {
+    json["loss"] = Rounded(review.loss);
+    json["cp_loss"] = review.centipawn_loss;
+    if (review.mistake) json["mistake"] = review.mistake->name;
+    if (!review.reason.empty()) json["reason"] = review.reason;
+    if (review.finds_fault()) json["better"] = LineOf(review.better, ply - 1);
+    if (review.human_chance) {
+      json["better"]["human"] = Rounded(review.choices[0].human_chance);
+      json["human"] = Rounded(*review.human_chance);
+    }
+    if (!for_page) return;
+    for (const Choice& choice : review.choices)
+      json["choices"].emplace_back(LineOf(choice.line, ply - 1))["good"] = choice.is_good;
+  }
+
+  void AddVerdict(const Verdict& verdict, Json& json) const {
+    json["nodes"] = verdict.nodes;
+    json.update(LineOf(verdict.lines[0], ply));
+    if (!lists_lines || verdict.lines[0].moves.empty()) return;
+    for (const Line& line : verdict.lines) json["lines"].push_back(LineOf(line, ply));
+  }
+
+  // With the move that led to it.
+  Json Position() const {
+    Json json{{"ply", ply}, {"fen", chess::ToFen(game.positions[ply])}};
+    if (ply > 0) {
+      const chess::Move move = game.pgn.moves[ply - 1].move;
+      json["move"] = chess::ToUci(move, game.pgn.chess960);
+      json["san"] = move.is_null() ? "--" : chess::ToSan(game.positions[ply - 1], move);
+    }
+    if (ply < game.verdicts.size()) {
+      if (ply > 0 && game.verdicts[ply - 1].review) AddReview(*game.verdicts[ply - 1].review, json);
+      AddVerdict(game.verdicts[ply], json);
+    }
+    for (const auto& [kind, text] :
+         ply == 0 ? game.pgn.preamble : game.pgn.moves[ply - 1].annotations) {
+      if (kind == chess::Annotation::kComment) json["comments"].push_back(text);
+    }
+    if (!game.pgn.operations.empty()) json["operations"] = game.pgn.operations;
+    return json;
+  }
+
+  const AnalysedGame& game;
+  size_t ply;
+  bool lists_lines;
+  bool for_page;
+};
+
+std::string ToJsonLines(const AnalysedGame& game, int64_t number, bool lists_lines) {
   std::string lines;
   for (size_t ply = 0; ply < game.verdicts.size(); ++ply) {
     Json json{{"game", number}};
     if (ply == 0) json["tags"] = TagsOf(game.pgn);
-    json.update(PositionOf(game, ply));
+    json.update(PositionWriter{game, ply, lists_lines, /*for_page=*/false}.Position());
     absl::StrAppend(&lines, Dumped(json), "\n");
   }
   return lines;
 }
 
-// An element of the array that viewer.js reads.
-std::string ToPageEntry(const AnalysedGame& game) {
+// Any part of a name will do, in any case. If both players have it, only a whole name does.
+const char* SideOf(const std::string& player, const chess::PgnGame& pgn) {
+  const auto likeness = [&](const char* side) {
+    const std::string name = absl::AsciiStrToLower(pgn.Tag(side));
+    const std::string part = absl::AsciiStrToLower(player);
+    return int{absl::StrContains(name, part)} + int{name == part};
+  };
+  if (player.empty() || likeness("White") == likeness("Black")) return nullptr;
+  return likeness("White") > likeness("Black") ? "white" : "black";
+}
+
+// An element of the array that the page's scripts read.
+std::string ToPageEntry(const AnalysedGame& game, bool lists_lines, const char* side) {
   Json json{{"tags", TagsOf(game.pgn)}, {"result", game.pgn.result}};
-  for (size_t ply = 0; ply < game.positions.size(); ++ply) {
-    Json& position = json["positions"].emplace_back(PositionOf(game, ply));
-    if (ply >= game.verdicts.size()) continue;
-    position["score"] = game.verdicts[ply].Score();
-    position["line"] = chess::ToMovetext(game.positions[ply], game.verdicts[ply].line);
-    if (position.contains("mistake")) position["suffix"] = game.MistakeAt(ply - 1)->suffix;
-  }
+  if (side) json["player"] = side;
+  for (size_t ply = 0; ply < game.positions.size(); ++ply)
+    json["positions"].push_back(
+        PositionWriter{game, ply, lists_lines, /*for_page=*/true}.Position());
   // Without a '<', no text can end the script element.
   return absl::StrReplaceAll(Dumped(json), {{"<", "\\u003c"}});
 }
 
 }  // namespace
 
-absl::Status AnalysisWriter::Open(const games::GameFiles& games, const EngineOptions& engine) {
-  const std::vector<std::string> outputs{paths_.pgn, paths_.json, paths_.html};
+absl::Status AnalysisWriter::Open(const games::GameFiles& games, const AnalysisOptions& options) {
+  const std::vector<std::string> outputs{paths_.pgn, paths_.json, paths_.html, options.graph};
   RETURN_IF_ERROR(CheckOutputs(outputs, games.inputs(), games::GameFiles::IsReadFromFolder));
-  const std::string& weights = engine.backend.weights;
-  std::vector<std::string> engine_files = chess::TableFilesIn(engine.syzygy_path);
+  const std::string& weights = options.engine.backend.weights;
+  std::vector<std::string> engine_files = chess::TableFilesIn(options.engine.syzygy_path);
   engine_files.push_back(weights == kDiscoverNetwork ? DiscoverNetwork() : weights);
+  engine_files.push_back(options.human);
+  lists_lines_ = options.engine.search.multi_pv > 1;
   RETURN_IF_ERROR(CheckOutputs(outputs, engine_files));
   if (!paths_.pgn.empty()) RETURN_IF_ERROR(pgn_.Open(paths_.pgn));
   if (!paths_.json.empty()) RETURN_IF_ERROR(json_.Open(paths_.json));
@@ -102,12 +153,14 @@ absl::Status AnalysisWriter::Write(const AnalysedGame& game) {
   ++games_;
   absl::Status status;
   if (!paths_.pgn.empty()) status.Update(pgn_.Write(ToAnnotatedPgn(game)));
-  if (!paths_.json.empty()) status.Update(json_.Write(ToJsonLines(game, games_)));
+  if (!paths_.json.empty()) status.Update(json_.Write(ToJsonLines(game, games_, lists_lines_)));
   if (paths_.html.empty()) return status;
   const std::string before =
       games_ > 1 ? ",\n"
-                 : html::PageStart("Salvo analysis") + "<script type=application/json id=games>[";
-  status.Update(html_.Write(before + ToPageEntry(game)));
+                 : html::PageStart("Salvo review") + "<script type=application/json id=games>[";
+  const char* const side = SideOf(player_, game.pgn);
+  games_of_player_ += side ? 1 : 0;
+  status.Update(html_.Write(before + ToPageEntry(game, lists_lines_, side)));
   return status;
 }
 
@@ -116,8 +169,8 @@ absl::Status AnalysisWriter::Commit() {
   if (games_ == 0) return status;
   if (!paths_.html.empty()) {
     status =
-        html_.Write(absl::StrCat("]</script>\n<style>\n", kViewerStyle, "</style>\n", kViewerMarkup,
-                                 "<script>\n", kViewerScript, "</script>\n", html::kPageEnd));
+        html_.Write(absl::StrCat("]</script>\n<style>\n", kReviewStyle, "</style>\n", kReviewMarkup,
+                                 "<script>\n", kReviewScript, "</script>\n", html::kPageEnd));
   }
   for (OutputFile* file : {&pgn_, &json_, &html_}) status.Update(file->Commit());
   return status;

@@ -3,9 +3,7 @@
 
 #include <string>
 
-#include "analysis/analysed_game.h"
-#include "games/game_files.h"
-#include "search/options/engine_options.h"
+#include "analysis/analysis.h"
 #include "system/files.h"
 
 namespace salvo {
@@ -20,20 +18,27 @@ struct AnalysisPaths {
 // In the JSON and the page, bytes that are not UTF-8 become U+FFFD.
 class AnalysisWriter {
  public:
-  explicit AnalysisWriter(AnalysisPaths paths) : paths_(std::move(paths)) {}
+  // The page takes the side of `player`, which may be empty.
+  AnalysisWriter(AnalysisPaths paths, std::string player)
+      : paths_(std::move(paths)), player_(std::move(player)) {}
 
-  // Refuses outputs that are among the games, or are the engine's network or tablebases.
-  absl::Status Open(const games::GameFiles& games, const EngineOptions& engine);
+  // Refuses outputs, the graph among them, that are games, networks or tablebases which are read.
+  absl::Status Open(const games::GameFiles& games, const AnalysisOptions& options);
   absl::Status Write(const AnalysedGame& game);
   // Makes each file appear that has had no fault. Without any game, older files stay as they were.
   absl::Status Commit();
 
+  int64_t games_of_player() const { return games_of_player_; }
+
  private:
   AnalysisPaths paths_;
+  std::string player_;
+  bool lists_lines_ = false;
   OutputFile pgn_;
   OutputFile json_;
   OutputFile html_;
   int64_t games_ = 0;
+  int64_t games_of_player_ = 0;
 };
 
 }  // namespace salvo

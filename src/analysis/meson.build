@@ -3,11 +3,14 @@ sources = files(
   'analysis.cc',
   'analysis_writer.cc',
   'annotation.cc',
+  'human_model.cc',
+  'position_study.cc',
 )
-foreach constant, file : {'kViewerStyle': 'viewer.css', 'kViewerMarkup': 'viewer.html', 'kViewerScript': 'viewer.js'}
-  sources += configure_file(
-    input: embedded_text,
-    output: file + '.cc',
-    configuration: {'name': constant, 'text': fs.read(file)},
-  )
+page = {
+  'kReviewMarkup': fs.read('page/review.html'),
+  'kReviewScript': fs.read('page/board.js') + fs.read('page/summary.js') + fs.read('page/review.js'),
+  'kReviewStyle': fs.read('page/review.css'),
+}
+foreach constant, text : page
+  sources += configure_file(input: embedded_text, output: constant + '.cc', configuration: {'name': constant, 'text': text})
 endforeach

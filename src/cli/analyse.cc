@@ -1,4 +1,5 @@
 // salvo analyse: annotates games and positions.
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "analysis/analysis.h"
 #include "analysis/analysis_writer.h"
@@ -14,14 +15,28 @@ absl::Status RunAnalyse(const Invocation& invocation) {
   AnalysisOptions options;
   AnalysisPaths outputs;
   std::string encoding;
+  std::string player;
   OptionSet flags;
-  flags.Add({"nodes", ""}, options.nodes, 1, INT64_MAX, "Nodes a position.");
+  flags.Add({"nodes", ""}, options.study.nodes, 1, INT64_MAX,
+            "Nodes a position. A move whose mark is in doubt gets several times as many.");
+  flags.Add({"movetime", ""}, options.study.move_time_ms, 0, 999'999'999,
+            "Milliseconds a position, one position at a time. With it, nodes are limited only if "
+            "--nodes is given. 0 is none.");
+  flags.Add({"multipv", ""}, options.engine.search.multi_pv, 1, 500,
+            "Lines of play for each position.");
   flags.Add({"pgn", ""}, outputs.pgn,
             "Writes the games here, with evaluations and marked mistakes. With no output named, "
             "they go to the standard output.");
   flags.Add({"json", ""}, outputs.json, "Writes a line of JSON for each position here.");
   flags.Add({"html", ""}, outputs.html,
-            "Writes a page with the board and the win, draw and loss curve here.");
+            "Writes a page here, on which to review the games and practise their mistakes.");
+  flags.Add({"player", ""}, player, "A name, or part of one. The page takes that player's side.");
+  flags.Add({"human", ""}, options.human,
+            "A network that imitates people, such as Maia. It says how likely they are to avoid "
+            "each mistake.");
+  flags.Add({"graph", ""}, options.graph,
+            "Continues from the search graph in this file, if there is one, and saves it there, "
+            "after Ctrl-C too. Positions are then searched one at a time.");
   flags.Add({"encoding", ""}, encoding, games::GameFiles::kEncodingHelp);
   flags.Add({"parallelism", ""}, options.parallelism, 0, 65'536,
             "Positions at once. 0 is enough to fill the backend's batches.");
@@ -31,13 +46,22 @@ absl::Status RunAnalyse(const Invocation& invocation) {
   if (inputs.empty())
     return absl::InvalidArgumentError("name a PGN or EPD file; see salvo analyse --help");
   if (outputs.pgn.empty() && outputs.json.empty() && outputs.html.empty()) outputs.pgn = "-";
+  if (!player.empty() && outputs.html.empty())
+    return absl::InvalidArgumentError("--player needs --html");
+  if (options.takes_turns() && options.parallelism > 1)
+    return absl::InvalidArgumentError("--movetime and --graph leave no room for --parallelism");
+  const bool names_nodes = std::ranges::any_of(invocation.flags, [](const std::string& flag) {
+    return absl::EqualsIgnoreCase(flag.substr(0, flag.find('=')), "--nodes");
+  });
+  if (options.study.move_time_ms > 0 && !names_nodes) options.study.nodes = INT64_MAX;
+  options.study.lists_choices = !outputs.html.empty() || !options.human.empty();
 
   ProgressLine line;
   const Notifier notify = std::bind_front(&ProgressLine::Notice, &line);
   games::GameFiles files(inputs, encoding, notify);
   RETURN_IF_ERROR(files.status());
-  AnalysisWriter writer(outputs);
-  RETURN_IF_ERROR(writer.Open(files, options.engine));
+  AnalysisWriter writer(outputs, player);
+  RETURN_IF_ERROR(writer.Open(files, options));
   AnalysisProgress progress;
   const auto on_progress = [&](const AnalysisProgress& now) {
     progress = now;
@@ -55,6 +79,8 @@ absl::Status RunAnalyse(const Invocation& invocation) {
   if (progress.positions_finished > 0) {
     notify(absl::StrFormat("Games analysed: %d of %d; skipped as unreadable: %d",
                            progress.games_finished, progress.games_read, files.skipped()));
+    if (!player.empty())
+      notify(absl::StrFormat("Games of '%s': %d", player, writer.games_of_player()));
   }
   return status;
 }

@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import chess.pgn
+import chess.syzygy
 import pytest
 from conftest import PATIENCE, SALVO, salvo, start, wait_until
 
@@ -24,6 +25,22 @@ HOSTILE = "</script><img src=x onerror=alert(1)>"
 def read_games(path):
     text = io.StringIO(Path(path).read_bytes().decode("latin-1").removeprefix("ï»¿"))
     return list(iter(lambda: chess.pgn.read_game(text), None))
+
+
+def analysed(text, *flags):
+    """The JSON of each position. Also writes out.pgn, which a second analysis must not change."""
+    Path("in").write_text(text)
+    flags = ("--threads=1", *flags)
+    salvo("analyse in --json=out.json --pgn=out.pgn", *flags)
+    salvo("analyse out.pgn --pgn=again.pgn", *flags)
+    assert Path("again.pgn").read_text() == Path("out.pgn").read_text()
+    return [json.loads(line) for line in Path("out.json").read_text().splitlines()]
+
+
+def review_of(fen, move, *flags):
+    after = analysed(f'[FEN "{fen}"] {move} *', "--nodes=100", *flags)[1]
+    assert after.get("reason", "") in " ".join(read_games("out.pgn")[0].next().comments)
+    return after.get("mistake"), after.get("reason")
 
 
 def test_marks_mistakes_and_keeps_text_as_text():
@@ -51,6 +68,84 @@ def test_positions():
     assert "{ [%eval #1] 1. Nf7# } *" in salvo("analyse in.epd --nodes=9")
 
 
+def test_says_when_a_mate_is_allowed_or_missed():
+    back_rank = "r5k1/5ppp/8/8/8/8/5PPP/3R2K1 w"
+    assert review_of(back_rank, "Rd7") == ("Blunder", "Allows mate in 2.")
+    assert review_of(back_rank, "h3") == (None, None)
+    assert review_of("6k1/5ppp/8/8/1r6/8/5PPP/R5K1 w", "h3") == ("Blunder", "Misses mate in 2.")
+    # These change no result.
+    assert review_of("7k/8/6K1/8/8/8/8/R7 w", "Ra7") == (None, "Misses mate in 1.")
+    assert review_of("7k/8/6K1/8/8/8/8/R7 b", "Kg8") == (None, None)
+
+
+def test_says_when_an_ending_is_thrown_away(shared):
+    reasons = {(2, 0): "Throws away a won ending.", (0, -2): "Throws away a drawn ending."}
+    with chess.syzygy.open_tablebase(shared / "syzygy") as tables:
+        for fen in ("8/8/4k3/8/8/4K3/4P3/8 w - - 0 1", "8/4k3/8/8/4K3/4P3/8/8 b - - 0 1"):
+            board = chess.Board(fen)
+            games = "".join(f'[FEN "{fen}"] {board.san(move)} *\n' for move in board.legal_moves)
+            afters = analysed(games, "--nodes=20", "-s", shared / "syzygy")[1::2]
+            for after in afters:
+                results = tables.probe_wdl(board), -tables.probe_wdl(chess.Board(after["fen"]))
+                assert after.get("reason") == reasons.get(results), after
+                assert after.get("mistake") == ("Blunder" if results in reasons else None), after
+            assert len({after.get("reason") for after in afters}) == 2
+
+
+def test_several_lines_and_an_epds_operations():
+    epd = f'{chess.Board().epd()} bm e4 d4; c0 "a; b";'
+    Path("in.epd").write_text(epd)
+    salvo("analyse in.epd --nodes=99 --multipv=3 --json=out.json")
+    position = json.loads(Path("out.json").read_text())
+    assert position["operations"] == {"bm": ["e4", "d4"], "c0": ["a; b"]}
+    assert len({line["pv"][0] for line in position["lines"]}) == 3
+    assert position["lines"][0] == {key: position[key] for key in ("cp", "wdl", "pv")}
+    analysed('1. e4 { Mine. } e5 *\n[Event "No moves"] *', "--nodes=99", "--multipv=3")
+    assert Path("out.pgn").read_text().count(";") == 3 * 2
+
+
+def test_a_time_lifts_only_the_default_limit_on_nodes():
+    Path("in.fen").write_text(chess.STARTING_FEN)
+    command = "analyse in.fen -b random --json=- --movetime"
+    assert int(re.search(r'"nodes":(\d+)', salvo(command, 1500))[1]) > 1000
+    assert '"nodes":1000,' in salvo(command, 999_999, "--nodes", 1000)
+
+
+def test_a_human_model_gives_its_own_chance_of_the_better_move(shared, converse):
+    maia = shared / "nets/maia-1100.pb.gz"
+    before, blunder = analysed(GAME, "--nodes=50", f"--human={maia}")[3:5]
+    engine = converse("-w", maia, "-v", "--policy-softmax-temp=1")
+    lines = engine.ask("position startpos moves e2e4 e7e5 d1h5; go nodes 1")
+    (line,) = (
+        line for line in lines if line.startswith("info string " + blunder["better"]["pv"][0])
+    )
+    prior = float(re.search(r"P: *([\d.]+)%", line)[1]) / 100
+    assert blunder["better"]["human"] == pytest.approx(prior, abs=0.003)
+    assert prior < blunder["human"] < 1
+    assert "human" not in before
+
+
+def test_a_graph_is_saved_at_an_interrupt_and_continued():
+    def nodes():
+        return json.loads(Path("out").read_text().splitlines()[1])["nodes"]
+
+    Path("in.fen").write_text(f"6rk/6pp/8/6N1/8/8/8/K7 w\n{chess.STARTING_FEN}")
+    command = "analyse in.fen -b random --graph=graph --json=out"
+    process = start(f"{command} --nodes=9999999999")
+    wait_until(lambda: Path(".out.part").exists() and Path(".out.part").stat().st_size)
+    time.sleep(0.5)
+    process.send_signal(signal.SIGINT)
+    assert "Saved" in process.communicate(timeout=PATIENCE)[1]
+    reached = nodes()
+    salvo(command, "--nodes=2")
+    assert (kept := nodes()) >= reached > 2
+    salvo(command, "--nodes=100", "--nodes-as-playouts")
+    assert nodes() == kept + 100
+    saved = Path("graph").read_bytes()
+    assert "belongs to backend random" in salvo("analyse in.fen --graph=graph", status=1)
+    assert Path("graph").read_bytes() == saved
+
+
 def test_refuses_before_it_works_or_overwrites():
     Path("in.pgn").write_text("1. e4 *")
     Path("notes.txt").write_text("No games here.")
@@ -63,6 +158,13 @@ def test_refuses_before_it_works_or_overwrites():
         (". --pgn=out.pgn", "among the files that are read"),
         ("in.pgn --encoding=runic", "unknown --encoding"),
         ("in.pgn --html=no/out", "No such"),
+        ("in.pgn --graph=in.pgn", "named twice"),
+        ("in.pgn --graph=notes.txt", "not a graph file"),
+        ("in.pgn --graph=no/graph", "No such"),
+        ("in.pgn --human=net --html=net", "named twice"),
+        ("in.pgn --human=absent --html=out", "'absent'"),
+        ("in.pgn --player=me", "needs --html"),
+        ("in.pgn --movetime=1 --parallelism=2", "--parallelism"),
         ("absent.pgn", "'absent.pgn': No such"),
         ("notes.txt", "no game"),
     ):

@@ -53,6 +53,7 @@ MoveReport ReportOf(Edge edge, const RootMove& move) {
   report.requested = move.requested;
   report.allowed = move.allowed;
   report.has_value = edge.visits > 0 || by_table.known();
+  report.by_table = by_table;
   report.prior = move.prior;
   report.network_prior = move.network_prior;
   return report;

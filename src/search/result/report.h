@@ -15,6 +15,7 @@ struct MoveReport {
   bool requested = true;
   bool allowed = true;
   bool has_value = false;
+  Proof by_table;  // If the root is in the tablebases.
   int policy_index = 0;
   float prior = 0;
   float network_prior = 0;  // Without noise.
