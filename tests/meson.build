@@ -22,7 +22,7 @@ test_needs = [
 ]
 # Optimising the tests would take longer than it saves.
 test_options = ['optimization=0', 'unity_size=18']
-test_support = files('support/games.cc')
+test_support = files('support/games.cc', 'support/private_cache.cc')
 
 threaded_sources = files(
   'backends/cpu_backend_test.cc',
@@ -39,6 +39,7 @@ test_sources = threaded_sources + files(
   'backends/cpu_precision_test.cc',
   'backends/every_backend_test.cc',
   'backends/golden_test.cc',
+  'backends/layer_choice_test.cc',
   'backends/registry_test.cc',
   'chess/epd_test.cc',
   'chess/fen_test.cc',

@@ -12,8 +12,11 @@ sources = files(
   'host/host_training_device.cc',
   'host/random_backend.cc',
   'host/serial_backend.cc',
+  'precision/calibration.cc',
+  'precision/layer_choice.cc',
   'reference/reference_backend.cc',
   'registry.cc',
+  'startup_cache.cc',
   'wrappers/fallback_backend.cc',
   'wrappers/spread_backend.cc',
 )

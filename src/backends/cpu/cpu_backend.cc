@@ -19,9 +19,11 @@ constexpr int64_t kWorthSharing = 100'000'000;
 class CpuBackend : public Backend {
  public:
   // If the options have named a number of threads, SetThreads leaves it alone.
-  CpuBackend(const NetworkTraits& network, cpu::Program program, bool keeps_threads)
+  CpuBackend(const NetworkTraits& network, cpu::Program program, std::string precision,
+             bool keeps_threads)
       : traits_{.description = "", .network = network, .best_batch = program.pass_size()},
         program_(std::move(program)),
+        precision_(std::move(precision)),
         keeps_threads_(keeps_threads) {}
 
   absl::Status StartThreads(int threads) {
@@ -35,10 +37,8 @@ class CpuBackend : public Backend {
                        traits_.network.multiply_adds >= kWorthSharing);
     workspaces_ = std::move(workspaces);
     traits_.threads = threads;
-    traits_.description =
-        absl::StrCat("cpu (", program_.kernels().instruction_set, ", ", threads,
-                     threads == 1 ? " thread) in " : " threads) in ",
-                     cpu::kPrecisionNames[static_cast<size_t>(program_.precision())]);
+    traits_.description = absl::StrCat("cpu (", program_.kernels().instruction_set, ", ", threads,
+                                       threads == 1 ? " thread) in " : " threads) in ", precision_);
     return absl::OkStatus();
   }
 
@@ -84,6 +84,7 @@ class CpuBackend : public Backend {
 
   BackendTraits traits_;
   cpu::Program program_;
+  std::string precision_;
   bool keeps_threads_;
   std::vector<Pages> workspaces_;  // One for each core.
   std::optional<cpu::Scheduler> scheduler_;
@@ -118,21 +119,18 @@ MadeBackend MakeCpuBackend(const BackendSetup& setup) {
 
   ASSIGN_OR_RETURN(Network network, setup.load_network());
   const NetworkTraits traits = network.traits;
-  ASSIGN_OR_RETURN(cpu::Program program, cpu::Program::Compile(std::move(network.graph), kernels));
-  ASSIGN_OR_RETURN(const Pages workspace, program.NewWorkspace());
+  ASSIGN_OR_RETURN(cpu::ProgramInPrecision compiled,
+                   cpu::CompileInPrecision(std::move(network), kernels, precision));
+  cpu::Program& program = compiled.program;
   // If every pass is compact, no transformed weights are needed.
-  const bool compact_only =
-      precision == Precision::kFp32 && compact >= cpu::Program::kUsualPassSize;
-  if (!precision) {
-    ASSIGN_OR_RETURN(precision, cpu::DeriveFastestAccurateWeights(program, traits, workspace));
-  } else if (!compact_only) {
-    RETURN_IF_ERROR(program.DeriveWeights(*precision));
-  }
-  program.FreeUnusedWeights();
-  if (precision == Precision::kFp32 && !compact_only) {
+  if (compiled.precision == Precision::kFp32 && compact < cpu::Program::kUsualPassSize) {
+    RETURN_IF_ERROR(program.DeriveWeights(Precision::kFp32));
+    ASSIGN_OR_RETURN(const Pages workspace, program.NewWorkspace());
     program.set_compact_limit(compact >= 0 ? compact : program.MeasureCompactLimit(workspace));
   }
-  auto backend = std::make_unique<CpuBackend>(traits, std::move(program), options.Has("threads"));
+  program.FreeUnusedWeights();
+  auto backend = std::make_unique<CpuBackend>(traits, std::move(program), compiled.description,
+                                              options.Has("threads"));
   RETURN_IF_ERROR(backend->StartThreads(threads));
   return backend;
 }
@@ -167,5 +165,18 @@ BackendModes CpuModes() {
 }  // namespace
 
 const BackendKind kCpuBackend{"cpu", MakeCpuBackend, MakeCpuTraining, CpuModes};
+
+ObservedRun ObservedRunOnCpu(Network network) {
+  const cpu::Kernels kernels = cpu::AvailableKernels()[0];
+  return {kernels.instruction_set,
+          [kernels, plain = std::move(network.graph)](
+              std::span<const Query> queries,
+              LayerObserver observer) -> absl::StatusOr<std::vector<Answer>> {
+            using cpu::Program;
+            ASSIGN_OR_RETURN(const Program program,
+                             Program::Compile(Program::FuseFor(kernels, plain), kernels));
+            return program.Evaluate(queries, &observer);
+          }};
+}
 
 }  // namespace salvo

@@ -3,22 +3,27 @@
 #include <bit>
 
 #include "backends/cpu/program.h"
+#include "base/status_macros.h"
 #include "base/stopwatch.h"
 
 namespace salvo::cpu {
 
 class Program::Pass {
  public:
-  Pass(const Program& program, std::span<const Query> queries, const Pages& workspace, bool compact)
+  Pass(const Program& program, std::span<const Query> queries, const Pages& workspace, bool compact,
+       const LayerObserver* observer = nullptr)
       : program_(program),
         queries_(queries),
         workspace_(workspace.as<float>()),
-        compact_(compact) {}
+        compact_(compact),
+        observer_(observer) {}
 
   void Run(std::span<Answer> answers, ThreadTeam& team, const std::stop_token& stop) {
     SALVO_ASSERT(std::ssize(queries_) <= program_.pass_size_ && answers.size() == queries_.size());
+    int layers = 0;
     for (TensorId id = 0; id < graph_.size(); ++id) {
       if (stop.stop_requested()) return;
+      if (observer_ && graph_.At<graph::op::Layer>(id)) ShowInputs(id, layers++);
       threads_ = {workspace_, &team, team.size()};
       RunStep(id, program_.steps_[id]);
     }
@@ -39,6 +44,21 @@ class Program::Pass {
     return tensor.data[block * tensor.stride + row * block_ + (channel & (block_ - 1))];
   }
 
+  void ShowInputs(TensorId id, int layer) const {
+    if (program_.steps_[id].kind == Kind::kPlaneConvolution) return;
+    const std::vector<TensorId>& inputs = graph_.nodes[id].inputs;
+    for (size_t position = 0; position < queries_.size(); ++position) {
+      std::array<std::vector<float>, 2> plain;
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        const size_t size = graph_.shape(inputs[i]).size();
+        plain[i].resize(size + block_);
+        kernels_.to_plain(View(inputs[i], position), plain[i].data());
+        plain[i].resize(size);
+      }
+      (*observer_)(layer, plain[0], plain[1]);
+    }
+  }
+
   void RunStep(TensorId id, const Step& step) const {
     switch (step.kind) {
       case Kind::kNothing:
@@ -49,8 +69,7 @@ class Program::Pass {
       case Kind::kPlaneConvolution:
         return kernels_.convolve_input(step.layer, queries_, View(id).data, threads_);
       case Kind::kConvolution:
-        return kernels_.convolve(step.layer, OperandsOf(id), PlaceWinogradBuffers(), step.chaining,
-                                 threads_);
+        return Convolve(id, step.layer, step.chaining);
       case Kind::kDense:
         return kernels_.dense(step.layer, OperandsOf(id), threads_);
       case Kind::kAttention:
@@ -86,6 +105,11 @@ class Program::Pass {
             .residual = SecondInput(id).data,
             .output = output.data,
             .whole_boards = output.shape.rows == kSquares};
+  }
+
+  void Convolve(TensorId id, const PackedLayer& layer, Chaining chaining) const {
+    if (observer_) chaining.store_output = true;
+    kernels_.convolve(layer, OperandsOf(id), PlaceWinogradBuffers(), chaining, threads_);
   }
 
   WinogradBuffers PlaceWinogradBuffers() const {
@@ -192,18 +216,33 @@ class Program::Pass {
   std::span<const Query> queries_;
   float* workspace_;
   bool compact_;
+  const LayerObserver* observer_;
   Threads threads_;
 };
 
 void Program::Run(std::span<const Query> queries, std::span<Answer> answers, const Pages& workspace,
-                  ThreadTeam& team, const std::stop_token& stop) const {
+                  ThreadTeam& team, const std::stop_token& stop,
+                  const LayerObserver* observer) const {
   if (std::ssize(queries) > compact_limit_ || widest_convolution_ == 0) {
-    return Pass(*this, queries, workspace, /*compact=*/false).Run(answers, team, stop);
+    return Pass(*this, queries, workspace, /*compact=*/false, observer).Run(answers, team, stop);
   }
   for (size_t i = 0; i < queries.size(); ++i) {
-    Pass(*this, queries.subspan(i, 1), workspace, /*compact=*/true)
+    Pass(*this, queries.subspan(i, 1), workspace, /*compact=*/true, observer)
         .Run(answers.subspan(i, 1), team, stop);
   }
+}
+
+absl::StatusOr<std::vector<Answer>> Program::Evaluate(std::span<const Query> queries,
+                                                      const LayerObserver* observer) const {
+  ASSIGN_OR_RETURN(const Pages workspace, NewWorkspace());
+  std::vector<Answer> answers(queries.size());
+  ThreadTeam alone;
+  for (size_t first = 0; first < queries.size(); first += pass_size_) {
+    const size_t count = std::min<size_t>(pass_size_, queries.size() - first);
+    Run(queries.subspan(first, count), std::span(answers).subspan(first, count), workspace, alone,
+        {}, observer);
+  }
+  return answers;
 }
 
 // Times one position both ways, for a few rounds, or fewer if the network is large.

@@ -2,71 +2,76 @@
 
 #include <algorithm>
 
-#include "backends/comparison.h"
 #include "base/status_macros.h"
 #include "neural/sample_batches.h"
 
 namespace salvo::cpu {
 namespace {
 
-// Fastest first. bf16 is never faster than int16, and rounds more.
-std::vector<Precision> FasterThanFp32(const Program& program, const NetworkTraits& network) {
-  const Kernels& kernels = program.kernels();
-  const bool has_dot_products = kernels.arithmetic(Precision::kInt8).native;
-  std::vector<Precision> precisions;
-  if (has_dot_products && program.IsMostlyDense()) precisions.push_back(Precision::kInt8);
+const char* NameOf(Precision precision) { return kPrecisionNames[static_cast<size_t>(precision)]; }
+
+// bf16 is never faster than int16, and rounds more.
+bool GainsFromInt16(const Kernels& kernels, const NetworkTraits& network) {
   // Without VNNI, AVX-512 has no spare port for the additions. int16 then gains only by its size,
   // which matters once the weights no longer fit the caches.
   constexpr int64_t kLargeNetwork = 100'000'000;
-  const bool gains = has_dot_products || kernels.instruction_set != "avx512" ||
-                     network.multiply_adds > kLargeNetwork;
-  if (gains && kernels.arithmetic(Precision::kInt16).native)
-    precisions.push_back(Precision::kInt16);
-  return precisions;
+  return kernels.arithmetic(Precision::kInt16).native &&
+         (kernels.instruction_set != "avx512" || network.multiply_adds > kLargeNetwork);
 }
 
-size_t SampleCount(const NetworkTraits& network, Precision precision) {
-  constexpr int64_t kMultiplyAdds = 16'000'000'000;  // Half a second or so on one core.
-  const int64_t affordable = kMultiplyAdds / (network.multiply_adds + 1);
-  // int16 is either far within the limits or broken, which a few positions show.
-  return precision == Precision::kInt8 ? std::clamp<int64_t>(affordable, 6, 32)
-                                       : std::clamp<int64_t>(affordable / 4, 2, 8);
-}
-
-std::vector<Answer> AnswersTo(std::span<const Query> queries, const Program& program,
-                              const Pages& workspace) {
-  std::vector<Answer> answers(queries.size());
-  ThreadTeam alone;
-  for (size_t first = 0; first < queries.size(); first += program.pass_size()) {
-    const size_t count = std::min<size_t>(program.pass_size(), queries.size() - first);
-    program.Run(queries.subspan(first, count), std::span(answers).subspan(first, count), workspace,
-                alone, {});
-  }
-  return answers;
+// int16 is either far within the bounds or broken, which a few positions show.
+absl::StatusOr<Precision> TryInt16(Program& program, const NetworkTraits& network) {
+  constexpr int64_t kMultiplyAdds = 4'000'000'000;  // An eighth of a second or so.
+  if (!GainsFromInt16(program.kernels(), network)) return Precision::kFp32;
+  const std::vector<Query> queries = SampleQueries(
+      network.input, std::clamp<int64_t>(kMultiplyAdds / (network.multiply_adds + 1), 2, 8));
+  ASSIGN_OR_RETURN(const std::vector<Answer> exact, program.Evaluate(queries));
+  RETURN_IF_ERROR(program.DeriveWeights(Precision::kInt16));
+  ASSIGN_OR_RETURN(const std::vector<Answer> rough, program.Evaluate(queries));
+  if (AccuracyBounds().Admit(MeanDeviation(queries, exact, rough))) return Precision::kInt16;
+  RETURN_IF_ERROR(program.DeriveWeights(Precision::kFp32));
+  return Precision::kFp32;
 }
 
 }  // namespace
 
-absl::StatusOr<Precision> DeriveFastestAccurateWeights(Program& program,
-                                                       const NetworkTraits& network,
-                                                       const Pages& workspace) {
-  // A quarter and a half of what a player could notice, as the sample is small.
-  constexpr double kMostDivergence = 0.0005;
-  constexpr double kMostQError = 0.005;
-  const std::vector<Precision> candidates = FasterThanFp32(program, network);
-  const std::vector<Query> queries =
-      SampleQueries(network.input, candidates.empty() ? 0 : SampleCount(network, candidates[0]));
-  const std::vector<Answer> exact = AnswersTo(queries, program, workspace);
-  for (const Precision precision : candidates) {
-    RETURN_IF_ERROR(program.DeriveWeights(precision));
-    const Deviation deviation =
-        MeanDeviation(queries, exact, AnswersTo(queries, program, workspace));
-    if (deviation.policy_divergence <= kMostDivergence && deviation.q_error <= kMostQError) {
-      return precision;
+absl::StatusOr<ProgramInPrecision> CompileInPrecision(Network network, const Kernels& kernels,
+                                                      std::optional<Precision> precision) {
+  graph::Graph fused = Program::FuseFor(kernels, std::move(network.graph));
+  std::optional<Calibration> calibration;
+  if (precision ? precision == Precision::kInt8 : kernels.arithmetic(Precision::kInt8).native) {
+    calibration.emplace(fused, network.traits);
+  }
+  ASSIGN_OR_RETURN(Program program, Program::Compile(std::move(fused), kernels));
+  if (calibration && (precision || program.IsMostlyDense())) {
+    const auto run = [&](std::span<const Query> queries, LayerObserver observer) {
+      return program.Evaluate(queries, &observer);
+    };
+    RETURN_IF_ERROR(calibration->Measure({kernels.instruction_set, run}));
+    const std::vector<Candidate> candidates = program.Int8Candidates(*calibration);
+    LayerChoice choice{{}, candidates.size()};
+    for (const Candidate& candidate : candidates) choice.narrow.insert(candidate.layer);
+    const auto trial = [&](const auto& int8) -> absl::StatusOr<std::vector<Answer>> {
+      RETURN_IF_ERROR(program.DeriveWeights(Precision::kInt16, int8));
+      return program.Evaluate(calibration->queries());
+    };
+    if (!precision) {
+      ASSIGN_OR_RETURN(choice, ChooseNarrowLayers(*calibration, candidates, "cpu", trial));
+    }
+    const bool narrows = precision || !choice.narrow.empty();
+    RETURN_IF_ERROR(
+        program.DeriveWeights(narrows ? Precision::kInt16 : Precision::kFp32, choice.narrow));
+    if (narrows) {
+      return ProgramInPrecision{std::move(program), Precision::kInt16,
+                                choice.Describe("int8", "int16")};
     }
   }
-  RETURN_IF_ERROR(program.DeriveWeights(Precision::kFp32));
-  return Precision::kFp32;
+  if (!precision) {
+    ASSIGN_OR_RETURN(precision, TryInt16(program, network.traits));
+  } else if (precision != Precision::kFp32) {
+    RETURN_IF_ERROR(program.DeriveWeights(*precision));
+  }
+  return ProgramInPrecision{std::move(program), *precision, NameOf(*precision)};
 }
 
 }  // namespace salvo::cpu

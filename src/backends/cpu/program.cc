@@ -30,9 +30,12 @@ double PeakRate(const Arithmetic& arithmetic) {
 
 }  // namespace
 
-absl::StatusOr<Program> Program::Compile(graph::Graph graph, const Kernels& kernels) {
-  Program program(Fuse(std::move(graph), {.head_multiple = static_cast<int>(kernels.block)}),
-                  kernels);
+graph::Graph Program::FuseFor(const Kernels& kernels, graph::Graph plain) {
+  return Fuse(std::move(plain), {.head_multiple = static_cast<int>(kernels.block)});
+}
+
+absl::StatusOr<Program> Program::Compile(graph::Graph fused, const Kernels& kernels) {
+  Program program(std::move(fused), kernels);
   RETURN_IF_ERROR(program.ChooseKernels());
   // The first packing only measures.
   Arena fixed;
@@ -166,7 +169,7 @@ void Program::PlanWorkspace() {
   workspace_size_ = points_offset_ + (2 * kPoints + 1) * PointStride(pass_size_);
 }
 
-absl::Status Program::DeriveWeights(Precision precision) {
+absl::Status Program::DeriveWeights(Precision precision, const std::set<TensorId>& int8) {
   precision_ = precision;
   compact_limit_ = 0;
   derived_weights_ = {};
@@ -177,8 +180,7 @@ absl::Status Program::DeriveWeights(Precision precision) {
   for (TensorId id = 0; id < graph_.size(); ++id) {
     PackedLinear& linear = steps_[id].layer.linear;
     if (!linear.original) continue;
-    const bool widens = precision == Precision::kInt8 && !TakesInt8(id);
-    linear.arithmetic = &kernels_.arithmetic(widens ? Precision::kInt16 : precision);
+    linear.arithmetic = &kernels_.arithmetic(int8.contains(id) ? Precision::kInt8 : precision);
     linear.weights = linear.original;
     if (precision == Precision::kFp32 && !IsConvolution(id)) continue;
     const bool is_new = offsets.try_emplace({linear.original, linear.arithmetic}, size).second;
@@ -195,6 +197,15 @@ absl::Status Program::DeriveWeights(Precision precision) {
     linear.weights = weights;
   }
   return absl::OkStatus();
+}
+
+std::vector<Candidate> Program::Int8Candidates(const Calibration& calibration) const {
+  std::vector<Candidate> candidates;
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    if (!TakesInt8(id) || !steps_[id].layer.linear.original) continue;
+    candidates.push_back({id, MultiplyAdds(id), calibration.layer(id).Int8Noise()});
+  }
+  return candidates;
 }
 
 void Program::DeriveLayer(TensorId id, float* weights) const {

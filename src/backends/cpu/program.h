@@ -1,9 +1,11 @@
 // A network compiled for one set of kernels: its packed weights, and a step for each fused node.
 #pragma once
 
+#include <set>
 #include <stop_token>
 
 #include "backends/cpu/weight_packer.h"
+#include "backends/precision/layer_choice.h"
 #include "system/pages.h"
 
 namespace salvo::cpu {
@@ -13,18 +15,19 @@ class Program {
  public:
   static constexpr int kUsualPassSize = 12;
 
+  static graph::Graph FuseFor(const Kernels& kernels, graph::Graph plain);
   // The result runs in fp32, from untransformed filters only.
-  static absl::StatusOr<Program> Compile(graph::Graph graph, const Kernels& kernels);
+  static absl::StatusOr<Program> Compile(graph::Graph fused, const Kernels& kernels);
 
-  // Derives the weights for a precision, in place of those derived before. 3x3 layers and those
-  // that are sensitive to rounding take int16 for int8, and small layers stay in fp32.
-  absl::Status DeriveWeights(Precision precision);
+  // Derives the weights for a precision, in place of those derived before. Some layers may take
+  // int8 instead, and small layers stay in fp32.
+  absl::Status DeriveWeights(Precision precision, const std::set<graph::TensorId>& int8 = {});
+  std::vector<Candidate> Int8Candidates(const Calibration& calibration) const;
   // Frees the fp32 weights that the precision does not use. Nothing can be derived afterwards.
   void FreeUnusedWeights();
   // Whether most of the work is in dense layers over the squares, which int8 applies to.
   bool IsMostlyDense() const;
 
-  Precision precision() const { return precision_; }
   const Kernels& kernels() const { return kernels_; }
   // The most positions that a pass takes: enough to share the cost of reading the weights, and few
   // enough for their tensors to stay cached.
@@ -43,7 +46,11 @@ class Program {
 
   // Takes at most a pass. Gives up between layers if asked to stop.
   void Run(std::span<const Query> queries, std::span<Answer> answers, const Pages& workspace,
-           ThreadTeam& team, const std::stop_token& stop) const;
+           ThreadTeam& team, const std::stop_token& stop,
+           const LayerObserver* observer = nullptr) const;
+  // Takes any number of positions, on this core alone.
+  absl::StatusOr<std::vector<Answer>> Evaluate(std::span<const Query> queries,
+                                               const LayerObserver* observer = nullptr) const;
 
  private:
   using TensorId = graph::TensorId;
