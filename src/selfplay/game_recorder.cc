@@ -36,9 +36,10 @@ void GameRecorder::Add(const chess::Game& game, const Label& label, chess::Move 
   };
   float total = 0;
   for (const auto& [move, weight] : label.weights) total += weight;
-  for (const auto& [move, weight] : label.weights)
-    { float& share = record.probabilities[index_of(move)];
-    share = std::min(share + weight / total, 1.0f); }
+  for (const auto& [move, weight] : label.weights) {
+    float& share = record.probabilities[index_of(move)];
+    share = std::min(share + weight / total, 1.0f);
+  }
   // People play on past the fifty moves, but lc0 knows no higher clock.
   record.clock = std::min<uint8_t>(record.clock, 100);
 
@@ -56,11 +57,14 @@ void GameRecorder::Add(const chess::Game& game, const Label& label, chess::Move 
 }
 
 const std::vector<lczero::TrainingRecord>& GameRecorder::Finish(std::optional<int> outcome,
-                                                                const chess::Position* end, uint8_t flags) {
+                                                                const chess::Position* end,
+                                                                uint8_t flags) {
   for (size_t i = 0; i < records_.size(); ++i) {
     lczero::TrainingRecord& record = records_[i];
     record.flags |= flags;
-    record.plies_left = end ? static_cast<float>(PlyNumber(*end) - plies_[i]) : records_.back().best_m + static_cast<float>(plies_.back() - plies_[i]);
+    record.plies_left =
+        end ? static_cast<float>(PlyNumber(*end) - plies_[i])
+            : records_.back().best_m + static_cast<float>(plies_.back() - plies_[i]);
     if (!knows_played_[i] && i + 1 < records_.size() && plies_[i + 1] == plies_[i] + 1) {
       const lczero::TrainingRecord& next = records_[i + 1];
       record.played = {-next.best_q, next.best_d, next.best_m + 1};

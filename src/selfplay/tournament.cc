@@ -46,7 +46,8 @@ class Tournament {
     if (!status.ok() && !absl::IsCancelled(status)) return status;
     standings_.SumOver(cluster_);
     cluster_.Sum({&found_, 1});
-    if (without_pgn_ > 1) listener_.notify(absl::StrFormat("%d games have records but no PGN", without_pgn_));
+    if (without_pgn_ > 1)
+      listener_.notify(absl::StrFormat("%d games have records but no PGN", without_pgn_));
     if (found_ > 0 && cluster_.leads())
       listener_.notify(
           absl::StrFormat("%.0f of the games were in %s already", found_, options_.folder));

@@ -16,7 +16,6 @@ std::stop_token CatchInterrupts();
 // other at once with status 1. Returns false if a write failed.
 bool RunWithCheckedOutput(absl::FunctionRef<void()> command);
 
-
 bool StandardOutputIsTerminal();
 bool StandardErrorIsTerminal();
 

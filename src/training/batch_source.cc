@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/status_macros.h"
-#include "base/hash.h"
 #include "system/machine.h"
 #include "training/examples.h"
 

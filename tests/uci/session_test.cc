@@ -200,10 +200,11 @@ TEST(Session, PlaysOnlyWithANetworkThatWasNamedAndTakesOddPaths) {
       folder.Write("my value  é/n", lczero::Gzip(lczero::SerializeExactly(GenerateNetworkFile())));
   const std::string bad =
       folder.Write("half.pb", lczero::SerializeExactly(GenerateNetworkFile()).substr(0, 999));
-  const Transcript run = Converse("setoption name WeightsFile value " + bad +
-                                  ";isready;go nodes 3;wait;"
-                                  "setoption name weightsfile value " +
-                                  good + "\r;go nodes 3;wait;setoption name WeightsFile value " + bad + ";go nodes 3");
+  const Transcript run =
+      Converse("setoption name WeightsFile value " + bad +
+               ";isready;go nodes 3;wait;"
+               "setoption name weightsfile value " +
+               good + "\r;go nodes 3;wait;setoption name WeightsFile value " + bad + ";go nodes 3");
   EXPECT_THAT(run.errors(), AllOf(SizeIs(3), Each(AllOf(HasSubstr(bad), HasSubstr("truncated")))));
   EXPECT_THAT(run.Starting("info string Using backend"),
               ElementsAre(EndsWith(good), EndsWith(good + " meanwhile")));
