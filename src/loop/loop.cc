@@ -144,7 +144,7 @@ class Loop {
     const int best = finished_.back().best;
     for (const auto& [copy, other] :
          {std::pair(NetworkOf(best), Published()), {Published(), NetworkOf(best)}}) {
-      const absl::Status fault = CheckNetwork(copy);
+      absl::Status fault = CheckNetwork(copy);
       if (fault.ok()) continue;
       if (!CheckNetwork(other).ok()) return fault;
       Tell(absl::StrCat("Restoring from ", other.string(), ": ", fault.message()));
