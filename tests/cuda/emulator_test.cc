@@ -1,8 +1,10 @@
 // Planted bugs, each of which the stand-ins must expose.
 #include "cuda_host/primitives.h"
 
+#include <thread>
+
+#include "backends/cuda/runtime/launch.h"
 #include "backends/cuda/runtime/matrix_multiplier.h"
-#include "backends/cuda/runtime/runtime.h"
 #include "cuda/emulated_gpu.h"
 #include "support/status_matchers.h"
 
@@ -43,17 +45,21 @@ void ReversalKernel(Reversal job) {
   job.words[thread] = SharedMemory()[63 - thread];
 }
 
+SALVO_KERNEL(Reverse, 64, Reversal, ReversalKernel)
+SALVO_KERNEL(SetFlag, 1024, bool*, [](bool* flag) { *flag = true; })
+
 class Emulator : public EmulatedGpu {
  protected:
+  void SetUp() override { ASSERT_OK(SelectGpu(0)); }
+
   std::string OutcomeOf(Bug bug) {
     machine = {};
     std::array<uint4, 64> words{};
     for (unsigned i = 0; i < 64; ++i) words[i].x = i;
     const DeviceMemory memory = Upload(std::as_bytes(std::span(words))).value();
-    Launch(ReversalKernel, 1, 64, sizeof(words), nullptr,
-           Reversal{static_cast<uint4*>(memory.get()), bug});
-    const absl::Status status = Check(
-        cudaMemcpy(words.data(), memory.get(), sizeof(words), cudaMemcpyDeviceToHost), "testing");
+    absl::Status status = Launch{nullptr, "Reverse", {1}, 64, sizeof(words)}.With(
+        Reversal{static_cast<uint4*>(memory.get()), bug});
+    status.Update(CopyToHost(memory.get(), std::as_writable_bytes(std::span(words))));
     if (!status.ok()) return MessageOf(status);
     return std::ranges::all_of(words,
                                [&](const uint4& word) { return word.x == &word - words.data(); })
@@ -74,27 +80,45 @@ TEST_F(Emulator, ExposesRacesAndMisusedInstructions) {
 }
 
 TEST_F(Emulator, EnforcesLaunchLimits) {
-  const auto launch = [](dim3 grid, int threads, size_t shared_bytes) {
-    return Check(Launch(
-                     +[](int) {}, grid, threads, shared_bytes, nullptr, 0),
-                 "testing");
+  bool ran = false;
+  const auto launch = [&](Grid grid, int threads, size_t shared_bytes) {
+    return Launch{nullptr, "SetFlag", grid, threads, shared_bytes}.With(&ran);
   };
-  ASSERT_OK(launch(1, 1024, 48 << 10));
-  EXPECT_FAILS(launch(1, 1056, 0), "block size");
-  EXPECT_FAILS(launch(dim3(1, 65536), 32, 0), "grid size");
-  EXPECT_FAILS(launch(1, 32, (48 << 10) + 1), "shared memory");
+  ASSERT_OK(launch({1}, 1024, 64 << 10));
+  EXPECT_FAILS(launch({1}, 1056, 0), "block size");
+  EXPECT_FAILS(launch({1, 65536}, 32, 0), "grid size");
+  EXPECT_FAILS(launch({1}, 32, 228 << 10), "shared memory");
+  EXPECT_FAILS((Launch{nullptr, "SetFlag", {1}, 32}.With(0)), "not those of SetFlag");
+  EXPECT_FAILS((Launch{nullptr, "Absent", {1}, 32}.With(0)), "no kernel Absent");
+  ASSERT_OK(Check(driver().cuStreamSynchronize(nullptr), "testing"));
 }
 
 TEST_F(Emulator, RunsNothingUntilItIsWaitedFor) {
   const Stream stream = NewStream().value();
   bool ran = false;
-  Launch(
-      +[](bool* flag) { *flag = true; }, 1, 32, 0, stream.get(), &ran);
-  cudaStreamSynchronize(nullptr);
+  ASSERT_OK((Launch{stream.get(), "SetFlag", {1}, 32}.With(&ran)));
+  driver().cuStreamSynchronize(nullptr);
   EXPECT_FALSE(ran);
-  cudaStreamSynchronize(stream.get());
+  driver().cuStreamSynchronize(stream.get());
   EXPECT_TRUE(ran);
+}
+
+TEST_F(Emulator, RefusesWhatACaptureForbids) {
+  const Stream stream = NewStream().value();
+  const Stream branch = NewStream().value();
+  const Event event = NewEvent(/*timed=*/false).value();
   EXPECT_FAILS(Capture(stream.get(), [] { return Allocate(1).status(); }), "during a capture");
+  EXPECT_FAILS(Capture(stream.get(), [&] { return MakeWait(branch.get(), stream.get(), event); }),
+               "not joined");
+}
+
+TEST_F(Emulator, GivesAThreadNoContextButAnyMayFreeMemory) {
+  DeviceMemory memory = Allocate(1).value();
+  std::thread([&] {
+    EXPECT_FAILS(Allocate(1), "no context");
+    memory.reset();
+  }).join();
+  EXPECT_EQ(machine.device_fault, "");
 }
 
 TEST_F(Emulator, RefusesWhatCublasForbids) {

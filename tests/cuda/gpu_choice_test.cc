@@ -64,6 +64,10 @@ TEST_F(GpuChoice, SuitsTheCardAndSaysWhy) {
   EXPECT_THAT(notices, HasSubstr("Not using tensor-core: GeForce GTX 1660 has no tensor cores"));
   EXPECT_THAT(Chosen("cudnn-fp16", "tensor_cores=on"), HasSubstr("GTX 1660 has no tensor cores"));
 
+  machine.devices[0] = {.name = "GeForce RTX 2060", .capability = 75, .kernel_capability = 70};
+  EXPECT_THAT(Chosen("auto"), StartsWith("cudnn-fp16"));
+  EXPECT_THAT(notices, HasSubstr("built for older cards than GeForce RTX 2060"));
+
   machine.devices[0] = {.name = "GeForce GTX 1080", .capability = 61};
   EXPECT_THAT(Chosen("auto"), StartsWith("cudnn "));
   machine.has_cudnn = false;

@@ -1,5 +1,6 @@
 #include "backends/cuda/runtime/libraries.h"
 #include "support/status_matchers.h"
+#include "system/shared_library.h"
 
 #if __has_include(<nccl.h>)
 #include <nccl.h>
@@ -17,6 +18,17 @@ TEST(NvidiaLibraries, HaveEveryFunctionThatSalvoCalls) {
   ASSERT_OK(cublas);
   EXPECT_FAILS(cudnn->Check(CUDNN_STATUS_BAD_PARAM, "testing"), "BAD_PARAM");
   EXPECT_FAILS(cublas->Check(CUBLAS_STATUS_ALLOC_FAILED, "testing"), "allocation");
+}
+
+// The toolkit's stub has the driver's names, and nothing behind them.
+TEST(NvidiaLibraries, TheDriverHasEveryFunctionThatSalvoCalls) {
+  const absl::StatusOr<SharedLibrary> stub =
+      SharedLibrary::Open("/usr/local/cuda/lib64/stubs/libcuda.so");
+  if (!stub.ok()) GTEST_SKIP() << MessageOf(stub);
+  Driver table;
+#define EXPECT_FUNCTION(name) EXPECT_EXACTLY(name)
+#define EXPECT_EXACTLY(name) EXPECT_TRUE(stub->Find(#name, table.name).ok()) << #name;
+  SALVO_DRIVER_FUNCTIONS(EXPECT_FUNCTION)
 }
 
 #if __has_include(<nccl.h>)

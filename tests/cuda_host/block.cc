@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "cuda_host/driver.h"
 #include "cuda_host/machine.h"
-#include "cuda_host/runtime.h"
 
 namespace cuda_host {
 

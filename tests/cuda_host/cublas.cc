@@ -6,7 +6,7 @@
 
 struct cublasContext {
   int device = cuda_host::CurrentDevice();
-  cudaStream_t stream = nullptr;
+  CUstream stream = nullptr;
   bool has_workspace = false;
   bool exact_reductions = false;
 };
@@ -88,7 +88,7 @@ cublasStatus_t GemmBatch(cublasHandle_t handle, cublasOperation_t trans_a,
   if (tf32 || (half && arithmetic == CUBLAS_COMPUTE_32F)) ++machine().library_tensor_core_calls;
 
   const bool adds = *static_cast<const float*>(beta) == 1;
-  const cudaError_t error = Defer(handle->stream, [=] {
+  const CUresult error = Defer(handle->stream, [=] {
     const Operand result = c.Span(count);
     for (int index = 0; index < count; ++index) {
       const std::vector<float> left = a.Lines(index, !turn_a, tf32);
@@ -101,7 +101,7 @@ cublasStatus_t GemmBatch(cublasHandle_t handle, cublasOperation_t trans_a,
       }
     }
   });
-  return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+  return error == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 cublasStatus_t Gemm(cublasHandle_t handle, cublasOperation_t trans_a, cublasOperation_t trans_b,
@@ -127,7 +127,7 @@ absl::StatusOr<salvo::cuda::Cublas> salvo::cuda::LoadCublas() {
     delete handle;
     return CUBLAS_STATUS_SUCCESS;
   };
-  cublas.cublasSetStream_v2 = [](cublasHandle_t handle, cudaStream_t stream) {
+  cublas.cublasSetStream_v2 = [](cublasHandle_t handle, CUstream stream) {
     handle->stream = stream;
     handle->has_workspace = false;
     return CUBLAS_STATUS_SUCCESS;

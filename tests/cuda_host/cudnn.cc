@@ -10,7 +10,7 @@
 
 struct cudnnContext {
   int device = cuda_host::CurrentDevice();
-  cudaStream_t stream = nullptr;
+  CUstream stream = nullptr;
   std::set<std::array<int, 3>> shapes_run;
 };
 
@@ -174,13 +174,13 @@ cudnnStatus_t Enqueue(cudnnHandle_t handle, const Problem& problem, Algorithm al
   if (tf32 || (math == CUDNN_TENSOR_OP_MATH && algorithm != kImplicit))
     ++machine().library_tensor_core_calls;
 
-  const cudaError_t error = Defer(handle->stream, [=] {
+  const CUresult error = Defer(handle->stream, [=] {
     std::memset(workspace, 0xff, needed);
     std::vector<float> sums = problem.Convolve(x.Read(tf32), w.Read(tf32));
     finish(sums);
     y.Write(sums);
   });
-  return error == cudaSuccess ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
+  return error == CUDA_SUCCESS ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
 }
 
 cudnnStatus_t Forward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x,
@@ -240,7 +240,7 @@ cudnnStatus_t Find(cudnnHandle_t handle, cudnnTensorDescriptor_t x, const void* 
   const auto lock = Lock();
   const Problem problem{*x, *w, *convolution, *y};
   if (const cudnnStatus_t status = problem.Check(kImplicit)) return status;
-  if (cudaStreamSynchronize(handle->stream) != cudaSuccess) return CUDNN_STATUS_EXECUTION_FAILED;
+  if (Synchronise(handle->stream) != CUDA_SUCCESS) return CUDNN_STATUS_EXECUTION_FAILED;
   if (!y->At(y_data).IsValid()) return Bad("the output is out of range");
   std::memset(y_data, 0xff, y->At(y_data).bytes());
   *count = 0;
@@ -285,7 +285,7 @@ struct Backward {
                             void* result_data, int /*room*/, int* count, Timing* timings,
                             void* /*workspace*/, size_t /*workspace_bytes*/) {
     const auto lock = Lock();
-    if (cudaStreamSynchronize(handle->stream) != cudaSuccess) return CUDNN_STATUS_EXECUTION_FAILED;
+    if (Synchronise(handle->stream) != CUDA_SUCCESS) return CUDNN_STATUS_EXECUTION_FAILED;
     if (!result->At(result_data).IsValid()) return Bad("the output is out of range");
     std::memset(result_data, 0xff, result->At(result_data).bytes());
     timings[0] = {Choice(2),           CUDNN_STATUS_NOT_SUPPORTED, -1, 0,
@@ -319,12 +319,12 @@ struct Backward {
     }
     const bool tf32 = !out.half && convolution->math != CUDNN_FMA_MATH;
     if (convolution->math != CUDNN_FMA_MATH) ++machine().library_tensor_core_calls;
-    const cudaError_t error =
+    const CUresult error =
         Defer(handle->stream, [=, problem = ProblemOf(given, y, convolution, result)] {
           std::memset(workspace, 0xff, needed);
           out.Write(problem.Gradient(kOfFilters, first.Read(tf32), second.Read(tf32)));
         });
-    return error == cudaSuccess ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
+    return error == CUDA_SUCCESS ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
   }
 };
 
@@ -351,7 +351,7 @@ absl::StatusOr<salvo::cuda::Cudnn> salvo::cuda::LoadCudnn() {
   cudnn.cudnnDestroyFilterDescriptor = Delete;
   cudnn.cudnnDestroyConvolutionDescriptor = Delete;
   cudnn.cudnnDestroyActivationDescriptor = Delete;
-  cudnn.cudnnSetStream = [](cudnnHandle_t handle, cudaStream_t stream) {
+  cudnn.cudnnSetStream = [](cudnnHandle_t handle, CUstream stream) {
     handle->stream = stream;
     return CUDNN_STATUS_SUCCESS;
   };

@@ -13,6 +13,7 @@ namespace cuda_host {
 struct Device {
   std::string name = "Emulated GPU";
   int capability = 90;
+  int kernel_capability = 90;  // What the build had code for. It counts up to the card's own.
   int multiprocessors = 4;
   size_t shared_bytes = 227 << 10;
   size_t memory_bytes = size_t{8} << 30;
@@ -22,6 +23,7 @@ struct Device {
 struct Machine {
   std::vector<Device> devices{1};
   bool has_driver = true;
+  int driver_version = 13000;
   bool has_cudnn = true;
   int ranks_alike = 1;  // NCCL sums as if this many ranks held the same values.
 

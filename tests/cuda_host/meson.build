@@ -10,16 +10,17 @@ emulated_cuda_dep = declare_dependency(
     # The sanitizers are for the kernels. Here they would only cost time.
     static_library(
       'cuda_stand_ins',
-      files('block.cc', 'cublas.cc', 'cudnn.cc', 'nccl.cc', 'runtime.cc'),
+      files('block.cc', 'cublas.cc', 'cudnn.cc', 'driver.cc', 'nccl.cc'),
       cpp_args: ['-O3', '-fno-sanitize=all', '-U_GLIBCXX_ASSERTIONS'],
       dependencies: needs,
     ),
-    static_library(
-      'emulated_kernels',
-      'kernels.cc',
-      cpp_args: ['-O1', '-fno-strict-aliasing', '-Wno-unknown-pragmas'],
-      dependencies: needs,
-    ),
   ],
+  # Nothing calls the kernels by name: each adds itself to the driver's list.
+  link_whole: static_library(
+    'emulated_kernels',
+    'kernels.cc',
+    cpp_args: ['-O1', '-fno-strict-aliasing', '-Wno-unknown-pragmas'],
+    dependencies: needs,
+  ),
   dependencies: needs,
 )

@@ -17,7 +17,7 @@ absl::StatusOr<salvo::cuda::Nccl> salvo::cuda::LoadNccl() {
   };
   nccl.ncclCommAbort = [](void* /*communicator*/) { return 0; };
   nccl.ncclAllReduce = [](const void* from, void* to, size_t count, int type, int operation,
-                          void* /*communicator*/, cudaStream_t stream) {
+                          void* /*communicator*/, CUstream stream) {
     const auto lock = Lock();
     const Operand values{to, count, type == Nccl::kBfloat16, true};
     if (from != to || operation != Nccl::kSum || !values.IsValid()) return Refuse(1, "a bad sum");

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/bfloat16.h"
-#include "cuda_host/runtime.h"
+#include "cuda_host/driver.h"
 
 namespace cuda_host {
 

@@ -1,13 +1,16 @@
 #pragma once
 
 // Lets an ordinary compiler take kernels. It must come before them.
-#include <cuda_runtime_api.h>
+#include <vector_types.h>
 
 #include "cuda_host/block.h"
-#include "cuda_host/runtime.h"
+#include "cuda_host/driver.h"
 
-#undef __launch_bounds__
-#define __launch_bounds__(...)
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define SALVO_KERNEL(name, threads, Arguments, ...)        \
+  const bool kHas##name = cuda_host::AddKernel<Arguments>( \
+      #name, threads, [](Arguments const& arguments) { __VA_ARGS__(arguments); });
+// NOLINTEND(bugprone-macro-parentheses)
 #define __syncthreads cuda_host::Barrier
 #define __shfl_xor_sync cuda_host::ShuffleXor
 
@@ -27,14 +30,6 @@ using cuda_host::SharedMemory;
 template <int kPending>
 void WaitForCopies() {
   cuda_host::WaitForCopies(kPending);
-}
-
-template <typename Arguments>
-cudaError_t Launch(void (*kernel)(Arguments), dim3 grid, int threads, size_t shared_bytes,
-                   cudaStream_t stream, Arguments arguments) {
-  static_assert(std::is_trivially_copyable_v<Arguments>);
-  return cuda_host::LaunchKernel(reinterpret_cast<const void*>(kernel), grid, threads, shared_bytes,
-                                 stream, [=] { kernel(arguments); });
 }
 
 }  // namespace salvo::cuda

@@ -32,7 +32,9 @@ inline constexpr int kAmpere = 80;  // bf16 and TF32.
 
 struct DeviceInfo {
   std::string name;
-  int capability = 0;  // 86 for 8.6.
+  int capability = 0;         // 86 for 8.6.
+  int kernel_capability = 0;  // See KernelCapability. Only OpenDevice fills it in.
+  int driver_version = 0;     // The latest CUDA that it supports: 13000 for 13.0.
   int multiprocessors = 0;
   size_t shared_bytes = 0;  // The most that a block can ask for.
   bool has_fast_fp16 = false;
@@ -40,6 +42,10 @@ struct DeviceInfo {
 };
 
 absl::StatusOr<DeviceInfo> DescribeDevice(int gpu);
+// Also selects it for this thread, and loads the kernels.
+absl::StatusOr<DeviceInfo> OpenDevice(int gpu);
+// Fails unless the kernels have their tensor-core instructions on this card, which must be open.
+absl::Status RequireMma(const DeviceInfo& device);
 
 // Runs each special instruction that the kernels rely on, and names the first that misbehaves.
 absl::Status CheckPrimitives(int gpu);

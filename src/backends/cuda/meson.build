@@ -1,17 +1,21 @@
 # Sets cuda_dep, for either the real backends or the ones that say why they are absent.
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+toolkit = get_option('gpu_toolkit')
+# A toolkit that was named must work.
+wanted = toolkit == '' or get_option('cuda').disabled() ? get_option('cuda') : true
+places = toolkit == '' ? ['nvcc', '/usr/local/cuda/bin/nvcc'] : [meson.project_source_root() / toolkit / 'bin/nvcc']
+nvcc = find_program(places, native: true, required: wanted)
 has_cuda = nvcc.found()
 if has_cuda
-  toolkit = run_command('realpath', nvcc.full_path(), check: true).stdout().strip()
-  toolkit = fs.parent(fs.parent(toolkit))
+  program = toolkit == '' ? run_command('realpath', nvcc.full_path(), check: true).stdout().strip() : places[0]
+  toolkit = fs.parent(fs.parent(program))
   # conda-forge's toolkit has its headers only here.
-  for_target = toolkit / 'targets' / host_machine.cpu_family() + '-linux'
+  for_target = toolkit / 'targets' / build_machine.cpu_family() + '-linux'
   toolkit = fs.exists(for_target / 'include/cuda.h') ? for_target : toolkit
   # Debian's toolkit is in the compiler's own folders, and naming those breaks its headers.
   cuda_args = toolkit == '/usr' ? [] : ['-isystem', toolkit / 'include']
-  has_cuda = cpp.has_header('cudnn.h', args: cuda_args, required: get_option('cuda'))
+  has_cuda = cpp.has_header('cudnn.h', args: cuda_args, required: wanted)
 endif
 
 if has_cuda
@@ -27,6 +31,8 @@ if has_cuda
     'inference/stream_context.cc',
     'runtime/cudnn_layer.cc',
     'runtime/device.cc',
+    'runtime/kernel_calls.cc',
+    'runtime/launch.cc',
     'runtime/matrix_multiplier.cc',
     'runtime/primitive_check.cc',
     'runtime/runtime.cc',
@@ -52,31 +58,34 @@ if has_kernels
   targets += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
   checks = get_option('werror') ? ['-Werror=all-warnings', '-Xptxas=-warn-spills,-warn-lmem-usage,-Werror'] : []
   kernels = []
-  # Meson's own CUDA support would not rebuild a kernel when one of its headers changes.
-  foreach name : ['formula_kernels', 'kernels', 'mma_convolution', 'primitive_probe', 'transformer_kernels']
+  # nvcc makes only the cards' code, which is the same for every system that Salvo is built for.
+  foreach name : ['kernels', 'formula_kernels', 'mma_convolution', 'primitive_probe', 'transformer_kernels']
     kernels += custom_target(
       input: 'kernels' / name + '.cu',
-      output: name + '.o',
+      output: name + '.fatbin',
       depfile: name + '.d',
       command: [
-        nvcc, '-std=c++20', '-O3', '--expt-relaxed-constexpr', '--threads=2', '-Xcompiler=-fPIC',
+        nvcc, '-std=c++20', '-O3', '--expt-relaxed-constexpr', '--threads=2', '-Xfatbin=-compress-all',
         '-Wno-deprecated-gpu-targets', targets, checks, '-I', meson.project_source_root() / 'src',
         '-I', meson.project_source_root() / 'libs', '-DSALVO_ANYWHERE=__host__ __device__ __forceinline__',
-        '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+        '-MD', '-MF', '@DEPFILE@', '--fatbin', '@INPUT@', '-o', '@OUTPUT@',
       ],
     )
   endforeach
-  # The static runtime opens the driver only when it is first called.
-  needs = [
-    neural_dep,
-    cuda_headers,
-    cpp.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib']),
-    cpp.find_library('rt'),
-  ]
-  cuda_dep = declare_dependency(
-    link_with: [cuda_host_code, static_library('cuda', 'runtime/libraries.cc', kernels, dependencies: needs)],
-    dependencies: needs,
+  images = custom_target(
+    input: kernels,
+    output: 'kernel_images.cc',
+    command: [find_program('python3', native: true), files('embed_kernels.py'), '@OUTPUT@', '@INPUT@'],
   )
+  needs = [neural_dep, cuda_headers]
+  loaders = static_library(
+    'cuda',
+    'runtime/libraries.cc',
+    images,
+    dependencies: needs,
+    override_options: ['unity=off'],
+  )
+  cuda_dep = declare_dependency(link_with: [cuda_host_code, loaders], dependencies: needs)
 else
   cuda_dep = declare_dependency(link_with: static_library('cuda', 'absent.cc', dependencies: neural_dep))
 endif

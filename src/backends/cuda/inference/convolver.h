@@ -2,8 +2,7 @@
 #pragma once
 
 #include "backends/cuda/cuda_backend.h"
-#include "backends/cuda/kernels/kernels.h"
-#include "backends/cuda/runtime/runtime.h"
+#include "backends/cuda/runtime/kernel_calls.h"
 
 namespace salvo::cuda {
 
@@ -29,9 +28,9 @@ class Convolver {
   virtual absl::StatusOr<int> AddFilters(std::span<const float> weights,
                                          std::span<const float> biases, int inputs) = 0;
   // Comes after all the filters. No tensor will be larger than `tensor_bytes`.
-  virtual absl::Status AddStream(cudaStream_t stream, size_t tensor_bytes) = 0;
+  virtual absl::Status AddStream(CUstream stream, size_t tensor_bytes) = 0;
   // The first call with each shape may time the alternatives, so it must not be captured.
-  virtual absl::Status Enqueue(cudaStream_t stream, const Convolution& convolution) = 0;
+  virtual absl::Status Enqueue(CUstream stream, const Convolution& convolution) = 0;
 };
 
 using MadeConvolver = absl::StatusOr<std::unique_ptr<Convolver>>;

@@ -37,7 +37,7 @@ class CudaBackend : public Backend {
     pool_.gpu = gpu;
   }
   // The libraries' handles must be destroyed on their own device.
-  ~CudaBackend() override { cudaSetDevice(pool_.gpu); }
+  ~CudaBackend() override { SelectGpu(pool_.gpu).IgnoreError(); }
 
   absl::Status Start(const graph::Graph& fused, const Settings& settings,
                      const DeviceInfo& device) {
@@ -94,8 +94,7 @@ class CudaBackend : public Backend {
 
 MadeBackend MakeBackend(Network network, const Settings& settings) {
   constexpr int kSmallestShrunkBatch = 8;  // With less, another backend would do better.
-  ASSIGN_OR_RETURN(const DeviceInfo device, DescribeDevice(settings.gpu));
-  RETURN_IF_ERROR(SelectGpu(settings.gpu));
+  ASSIGN_OR_RETURN(const DeviceInfo device, OpenDevice(settings.gpu));
   const graph::Graph fused =
       Fuse(std::move(network.graph), {.head_multiple = kHeadMultiple, .reads_whole_grid = true});
   for (Settings attempt = settings;; attempt.max_batch /= 2) {

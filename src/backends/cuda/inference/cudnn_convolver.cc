@@ -30,7 +30,7 @@ class CudnnConvolver : public Convolver {
     return static_cast<int>(filters_.size()) - 1;
   }
 
-  absl::Status AddStream(cudaStream_t stream, size_t tensor_bytes) override {
+  absl::Status AddStream(CUstream stream, size_t tensor_bytes) override {
     ASSIGN_OR_RETURN(auto handle, Create(cudnn_, cudnn_.cudnnCreate, cudnn_.cudnnDestroy));
     RETURN_IF_ERROR(cudnn_.Check(cudnn_.cudnnSetStream(handle.get(), stream), "starting"));
     workspace_bytes_ = WorkspaceBytes(tensor_bytes + largest_filters_);
@@ -39,7 +39,7 @@ class CudnnConvolver : public Convolver {
     return absl::OkStatus();
   }
 
-  absl::Status Enqueue(cudaStream_t stream, const Convolution& call) override {
+  absl::Status Enqueue(CUstream stream, const Convolution& call) override {
     const Context& context = contexts_.at(stream);
     const Epilogue& epilogue = call.epilogue;
     const std::tuple shape(call.boards, call.inputs, epilogue.channels);
@@ -56,11 +56,10 @@ class CudnnConvolver : public Convolver {
       RETURN_IF_ERROR(EnqueueFused(context, plan, call));
     } else {
       RETURN_IF_ERROR(EnqueuePlain(context, plan, call));
-      RETURN_IF_ERROR(Launched(FinishInPlace(queue, call.boards * kSquares, epilogue)));
+      RETURN_IF_ERROR(FinishInPlace(queue, call.boards * kSquares, epilogue));
     }
     if (!call.means) return absl::OkStatus();
-    return Launched(
-        MeanOverSquares(queue, call.boards, epilogue.output, epilogue.channels, call.means));
+    return MeanOverSquares(queue, call.boards, {epilogue.output, epilogue.channels, call.means});
   }
 
  private:
@@ -172,7 +171,7 @@ class CudnnConvolver : public Convolver {
   std::vector<DeviceMemory> biases_;  // The fused call wants them in the output's type.
   size_t largest_filters_ = 0;
   size_t workspace_bytes_ = 0;
-  std::map<cudaStream_t, Context> contexts_;
+  std::map<CUstream, Context> contexts_;
   std::map<std::tuple<int, int, int>, Plan> plans_;
 };
 

@@ -37,11 +37,11 @@ class DeviceBatch : public Batch {
       submitted_ = EnqueuePiece(context, first, std::min(piece_size(), size - first));
     }
     // Even after a failure, Await must outlast whatever was enqueued.
-    submitted_.Update(Check(cudaEventRecord(done_.get(), context.stream()), "recording an event"));
+    submitted_.Update(Record(done_, context.stream()));
   }
 
   absl::Status Await() override {
-    submitted_.Update(Check(cudaEventSynchronize(done_.get()), "computing"));
+    submitted_.Update(WaitFor(done_));
     RETURN_IF_ERROR(submitted_);
     // Overflow depends on the position, so no check at the start could rule it out.
     for (int i = 0; i < size_; ++i) {
@@ -75,16 +75,15 @@ class DeviceBatch : public Batch {
   absl::Status EnqueuePiece(StreamContext& context, int first, int positions) {
     const auto mark = [&](int index) {
       if (!trace_) return absl::OkStatus();
-      return Check(cudaEventRecord(marks_[first / piece_size()][index].get(), context.stream()),
-                   "tracing");
+      return Record(marks_[first / piece_size()][index], context.stream());
     };
     const bool copies = positions > kZeroCopyPositions;
     RETURN_IF_ERROR(mark(0));
     if (copies) {
-      RETURN_IF_ERROR(Check(
-          cudaMemcpyAsync(context.queries(), host_queries() + first, positions * sizeof(Query),
-                          cudaMemcpyHostToDevice, context.stream()),
-          "uploading"));
+      RETURN_IF_ERROR(
+          Check(driver().cuMemcpyHtoDAsync(AddressOf(context.queries()), host_queries() + first,
+                                           positions * sizeof(Query), context.stream()),
+                "uploading"));
     }
     RETURN_IF_ERROR(mark(1));
     RETURN_IF_ERROR(context.Enqueue(
@@ -102,10 +101,15 @@ class DeviceBatch : public Batch {
         std::ranges::max_element(host_queries() + first, host_queries() + first + positions, {},
                                  &Query::move_count)
             ->move_count;
-    return Check(cudaMemcpy2DAsync(host_answers() + first, sizeof(Answer), context.answers(),
-                                   sizeof(Answer), offsetof(Answer, logits) + moves * sizeof(float),
-                                   positions, cudaMemcpyDeviceToHost, context.stream()),
-                 "downloading");
+    CUDA_MEMCPY2D copy{};
+    copy.srcMemoryType = CU_MEMORYTYPE_DEVICE;
+    copy.srcDevice = AddressOf(context.answers());
+    copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+    copy.dstHost = host_answers() + first;
+    copy.srcPitch = copy.dstPitch = sizeof(Answer);
+    copy.WidthInBytes = offsetof(Answer, logits) + moves * sizeof(float);
+    copy.Height = positions;
+    return Check(driver().cuMemcpy2DAsync(&copy, context.stream()), "downloading");
   }
 
   absl::Status ReadTrace() const {

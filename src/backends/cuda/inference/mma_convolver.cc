@@ -12,6 +12,23 @@
 namespace salvo::cuda {
 namespace {
 
+// One compiled form of the convolution.
+struct MmaKernel {
+  const TileShape& shape() const { return kShapes[tile]; }
+  std::string name() const {
+    return absl::StrCat(winograd ? "Winograd" : "Direct", fp16_sums ? "Fp16" : "Fp32", "Sums",
+                        tile);
+  }
+  Grid GridFor(const Convolution& call) const {
+    return {Groups(call.epilogue.channels, shape().channels()),
+            Groups(call.boards, shape().boards)};
+  }
+
+  int tile;
+  bool winograd;
+  bool fp16_sums;
+};
+
 // Three taps, `step` apart, at one of Winograd's points.
 float TapsAtPoint(const float* taps, size_t step, int point) {
   using namespace winograd;
@@ -73,30 +90,31 @@ class MmaConvolver : public Convolver {
     return static_cast<int>(filters_.size()) - 1;
   }
 
-  absl::Status AddStream(cudaStream_t /*stream*/, size_t /*tensor_bytes*/) override {
+  absl::Status AddStream(CUstream /*stream*/, size_t /*tensor_bytes*/) override {
     return absl::OkStatus();
   }
 
-  absl::Status Enqueue(cudaStream_t stream, const Convolution& call) override {
+  absl::Status Enqueue(CUstream stream, const Convolution& call) override {
     const std::tuple shape(call.boards, call.inputs, call.epilogue.channels);
     if (!choices_.contains(shape)) {
       ASSIGN_OR_RETURN(const MmaKernel* kernel, tune_ ? Fastest(stream, call) : Guess(call));
       choices_[shape] = kernel;
     }
-    return Launch(*choices_[shape], stream, call);
+    return Run(*choices_[shape], stream, call);
   }
 
  private:
-  absl::Status Launch(const MmaKernel& kernel, cudaStream_t stream, const Convolution& call) const {
+  absl::Status Run(const MmaKernel& kernel, CUstream stream, const Convolution& call) const {
     const void* const weights = filters_[call.filters][kernel.winograd].get();
-    return Check(kernel.launch(stream, {call.input, call.inputs, weights, call.epilogue, call.means,
-                                        call.boards}),
-                 "launching a convolution");
+    return Launch{stream, kernel.name(), kernel.GridFor(call), kernel.shape().threads(),
+                  kernel.shape().SharedBytes(kernel.winograd)}
+        .With(
+            MmaArguments{call.input, call.inputs, weights, call.epilogue, call.means, call.boards});
   }
 
   static int Blocks(const MmaKernel& kernel, const Convolution& call) {
-    return (call.boards + kernel.boards - 1) / kernel.boards *
-           ((call.epilogue.channels + kernel.channels - 1) / kernel.channels);
+    const Grid grid = kernel.GridFor(call);
+    return grid.columns * grid.rows;
   }
 
   // The largest tile that still covers three quarters of the card, in its most exact form.
@@ -109,7 +127,7 @@ class MmaConvolver : public Convolver {
     return guess;
   }
 
-  absl::StatusOr<const MmaKernel*> Fastest(cudaStream_t stream, const Convolution& call) const {
+  absl::StatusOr<const MmaKernel*> Fastest(CUstream stream, const Convolution& call) const {
     const MmaKernel* fastest = nullptr;
     double best = INFINITY;
     for (const MmaKernel& kernel : kernels_) {
@@ -117,7 +135,7 @@ class MmaConvolver : public Convolver {
       constexpr int kMostWaves = 8;
       const bool is_small = kernel.tile < kernels_.back().tile - 1;
       if (is_small && Blocks(kernel, call) > kMostWaves * multiprocessors_) continue;
-      ASSIGN_OR_RETURN(double cost, Seconds(stream, [&] { return Launch(kernel, stream, call); }));
+      ASSIGN_OR_RETURN(double cost, Seconds(stream, [&] { return Run(kernel, stream, call); }));
       // Rounding more must gain something. Winograd's weights are also twice the size, which
       // timing one layer in a warm cache does not show.
       constexpr double kHandicap = 1.1;
@@ -144,21 +162,17 @@ bool Permits(Toggle choice, bool trait) {
 MadeConvolver MakeMmaConvolver(const Settings& settings, const DeviceInfo& device) {
   if (!device.has_tensor_cores)
     return absl::FailedPreconditionError(device.name + " has no tensor cores");
-  if (device.capability < kTuring)
-    return absl::FailedPreconditionError(device.name + " is older than the kernels");
+  RETURN_IF_ERROR(RequireMma(device));
   std::vector<MmaKernel> kernels;
-  for (const MmaKernel& kernel : MmaKernels()) {
-    if (kernel.shared_bytes > device.shared_bytes ||
-        (settings.tile >= 0 && settings.tile != kernel.tile) ||
-        !Permits(settings.fp16_sums, kernel.fp16_sums) ||
-        !Permits(settings.winograd, kernel.winograd)) {
-      continue;
+  for (int form = 0; form < 4 * kTileShapes; ++form) {
+    const MmaKernel kernel{form / 4, (form & 2) != 0, (form & 1) != 0};
+    if (IsCompiled(kernel.tile, kernel.winograd, kernel.fp16_sums) &&
+        kernel.shape().SharedBytes(kernel.winograd) <= device.shared_bytes &&
+        (settings.tile < 0 || settings.tile == kernel.tile) &&
+        Permits(settings.fp16_sums, kernel.fp16_sums) &&
+        Permits(settings.winograd, kernel.winograd)) {
+      kernels.push_back(kernel);
     }
-    RETURN_IF_ERROR(
-        Check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   static_cast<int>(kernel.shared_bytes)),
-              "loading a kernel"));
-    kernels.push_back(kernel);
   }
   if (kernels.empty())
     return absl::FailedPreconditionError("no kernel with those options fits " + device.name);

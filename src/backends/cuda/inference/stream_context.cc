@@ -1,7 +1,5 @@
 #include "backends/cuda/inference/stream_context.h"
 
-#include "backends/cuda/kernels/formula_kernels.h"
-#include "backends/cuda/kernels/transformer_kernels.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -10,7 +8,7 @@ absl::Status StreamContext::Start(const Settings& settings, const DeviceInfo& de
   const bool half = convolver_.half();
   const bool tensor_cores = half ? UsesTensorCores(settings, device) : settings.tf32;
   captures_ = settings.graph_capture;
-  has_mma_ = half && tensor_cores && device.capability >= kTuring;
+  has_mma_ = half && tensor_cores && device.kernel_capability >= kTuring;
   ASSIGN_OR_RETURN(stream_, NewStream());
   RETURN_IF_ERROR(multiplier_.Start(stream(), half ? CUDA_R_16F : CUDA_R_32F, tensor_cores));
 
@@ -31,7 +29,7 @@ absl::Status StreamContext::Enqueue(const Query* queries, Answer* answers, int p
                                     int boards) {
   SALVO_ASSERT(positions > 0 && positions <= boards);
   RETURN_IF_ERROR(
-      Launched(ExpandPlanes(queue(), boards, {queries, positions, Buffer(graph::Graph::kInput)})));
+      ExpandPlanes(queue(), boards, {queries, positions, Buffer(graph::Graph::kInput)}));
   RETURN_IF_ERROR(captures_ ? ReplaySteps(boards) : EnqueueSteps(boards));
   const graph::Outputs& outputs = graph_.outputs;
   HeadArguments heads{queries, answers, {}, OutputOf(outputs.value), {}};
@@ -40,12 +38,12 @@ absl::Status StreamContext::Enqueue(const Query* queries, Answer* answers, int p
     heads.policy[i] = OutputOf(outputs.policy[i].tensor);
     heads.policy[i].places = network_.policy_places(i);
   }
-  return Launched(ComputeHeads(queue(), positions, heads));
+  return ComputeHeads(queue(), positions, heads);
 }
 
 absl::Status StreamContext::ReplaySteps(int boards) {
   if (const auto captured = captured_.find(boards); captured != captured_.end()) {
-    return Check(cudaGraphLaunch(captured->second.get(), stream()), "replaying a graph");
+    return Check(driver().cuGraphLaunch(captured->second.get(), stream()), "replaying a graph");
   }
   // The first run tunes, and lets the libraries do what they may not during a capture.
   RETURN_IF_ERROR(EnqueueSteps(boards));
@@ -65,16 +63,16 @@ absl::Status StreamContext::EnqueueStep(TensorId id, int boards) {
   const graph::Node& node = graph_.nodes[id];
   if (const auto* layer = graph_.At<graph::op::Layer>(id)) return EnqueueLayer(*layer, id, boards);
   if (const auto* attention = graph_.At<graph::op::JoinedAttention>(id)) {
-    return Launched(Attend(queue(), boards, has_mma_,
-                           {Buffer(node.inputs[0]), network_.step(id).biases, SecondInput(id),
-                            Buffer(id), attention->heads, node.shape.channels / attention->heads}));
+    return Attend(queue(), boards, has_mma_,
+                  {Buffer(node.inputs[0]), network_.step(id).biases, SecondInput(id), Buffer(id),
+                   attention->heads, node.shape.channels / attention->heads});
   }
   const std::optional<graph::Formula> formula = graph::FormulaOf(node.operation);
   if (!formula)
     return absl::UnimplementedError("it has no kernel for one of the network's operations");
   graph::Operands operands{boards, OperandOf(id)};
   for (size_t i = 0; i < node.inputs.size(); ++i) operands.inputs[i] = OperandOf(node.inputs[i]);
-  return Launched(RunRows(stream(), graph::instruction::ForRows{*formula, operands}));
+  return RunRows(stream(), graph::instruction::ForRows{*formula, operands});
 }
 
 absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId id, int boards) {
@@ -88,10 +86,9 @@ absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId
     const int depth = inputs * layer.product.dimensions.taps;
     RETURN_IF_ERROR(multiplier_.Enqueue(input, step.weights, Buffer(id), rows, depth, outputs));
     if (!step.biases) return absl::OkStatus();
-    if (!layer.norm) return Launched(FinishInPlace(queue(), rows, epilogue));
-    return Launched(FinishAndNormalise(
-        queue(),
-        {epilogue, step.gammas, step.betas, graph_.shape(id).channels, layer.norm->epsilon, rows}));
+    if (!layer.norm) return FinishInPlace(queue(), rows, epilogue);
+    return FinishAndNormalise(queue(), {epilogue, step.gammas, step.betas,
+                                        graph_.shape(id).channels, layer.norm->epsilon, rows});
   }
   if (!layer.excitation) {
     return convolver_.Enqueue(stream(), {step.filters, boards, input, inputs, epilogue, nullptr});
@@ -101,7 +98,7 @@ absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId
   const Epilogue biases_only{step.biases, nullptr, Activation::kNone, Buffer(id), outputs};
   RETURN_IF_ERROR(
       convolver_.Enqueue(stream(), {step.filters, boards, input, inputs, biases_only, means}));
-  return Launched(Excite(queue(), boards, step.excitation, means, epilogue));
+  return Excite(queue(), boards, step.excitation, means, epilogue);
 }
 
 void* StreamContext::SecondInput(TensorId id) const {

@@ -16,7 +16,7 @@ class StreamContext {
   // Makes the stream, and memory for the largest batch.
   absl::Status Start(const Settings& settings, const DeviceInfo& device);
 
-  cudaStream_t stream() const { return stream_.get(); }
+  CUstream stream() const { return stream_.get(); }
   Query* queries() const { return static_cast<Query*>(queries_.get()); }
   Answer* answers() const { return static_cast<Answer*>(answers_.get()); }
 

@@ -7,8 +7,7 @@
 namespace salvo::cuda {
 namespace {
 
-constexpr int kRowsPerBlock = 4;
-constexpr int kColumnWarps = 8;
+constexpr int kColumnWarps = kColumnThreads / kWarp;
 
 using graph::NumberFormat;
 
@@ -81,14 +80,7 @@ struct WarpRow {
 };
 
 template <typename Formula>
-struct RowArguments {
-  Formula formula;
-  graph::Operands operands;
-};
-
-template <typename Formula>
-__global__ void __launch_bounds__(kRowsPerBlock* kWarp, 1)
-    RowKernel(RowArguments<Formula> arguments) {
+__device__ __forceinline__ void RowKernel(const RowArguments<Formula>& arguments) {
   const int rows = arguments.operands.result.shape.rows;
   const int row = blockIdx.x * kRowsPerBlock + threadIdx.x / kWarp;
   const int lane = threadIdx.x % kWarp;
@@ -97,8 +89,7 @@ __global__ void __launch_bounds__(kRowsPerBlock* kWarp, 1)
 }
 
 // A block takes 32 channels of one group. The order of the additions is fixed.
-__global__ void __launch_bounds__(kColumnWarps* kWarp, 1)
-    ColumnKernel(graph::instruction::SumColumns task) {
+__device__ __forceinline__ void ColumnKernel(const graph::instruction::SumColumns& task) {
   auto* const parts = reinterpret_cast<float2*>(SharedMemory());
   const int slabs = (task.channels + kWarp - 1) / kWarp;
   const size_t group = blockIdx.x / slabs;
@@ -122,38 +113,13 @@ __global__ void __launch_bounds__(kColumnWarps* kWarp, 1)
   if (task.y) task.products[at] = total.y + (task.accumulates ? task.products[at] : 0);
 }
 
-struct RowLauncher {
-  template <typename Formula>
-  cudaError_t operator()(const Formula& formula) const {
-    const int blocks = Groups(operands.positions * operands.result.shape.rows, kRowsPerBlock);
-    return Launch(RowKernel<Formula>, blocks, kRowsPerBlock * kWarp, 0, stream,
-                  RowArguments<Formula>{formula, operands});
-  }
-
-  cudaStream_t stream;
-  const graph::Operands& operands;
-};
-
 }  // namespace
 
-cudaError_t RunRows(cudaStream_t stream, const graph::instruction::ForRows& task) {
-  return std::visit(RowLauncher{stream, task.operands}, task.formula);
-}
-
-cudaError_t RunRows(cudaStream_t stream, const formula::ForExamples& task) {
-  return std::visit(RowLauncher{stream, task.operands}, task.formula);
-}
-
-cudaError_t SumColumns(cudaStream_t stream, const graph::instruction::SumColumns& task) {
-  return Launch(ColumnKernel, task.groups * Groups(task.channels, kWarp), kColumnWarps * kWarp,
-                sizeof(float2) * kColumnWarps * kWarp, stream, task);
-}
-
-cudaError_t Convert(cudaStream_t stream, int count, const graph::Operand& from,
-                    const graph::Operand& to, bool accumulates) {
-  const graph::Operands operands{count, to, {from, to}};
-  const RowLauncher launch{stream, operands};
-  return accumulates ? launch(graph::op::Add{}) : launch(graph::op::Scale{1});
-}
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define SALVO_ROW_KERNEL(space, Formula)                                         \
+  SALVO_KERNEL(Row##Formula, kRowsPerBlock* kWarp, RowArguments<space::Formula>, \
+               RowKernel<space::Formula>)
+SALVO_FORMULAS(SALVO_ROW_KERNEL)
+SALVO_KERNEL(Columns, kColumnThreads, graph::instruction::SumColumns, ColumnKernel)
 
 }  // namespace salvo::cuda

@@ -7,13 +7,10 @@
 namespace salvo::cuda {
 namespace {
 
-constexpr int kThreads = 256;
 constexpr int kWarps = kThreads / kWarp;
-// Below this many boards, each is shared among several blocks so that the card has enough work.
-constexpr int kFewBoards = 64;
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads, 1) ExpandKernel(ExpandArguments arguments) {
+__device__ __forceinline__ void ExpandKernel(const ExpandArguments& arguments) {
   // The queries may be across the bus, so each word is read once.
   auto* const masks = reinterpret_cast<uint64_t*>(SharedMemory());
   auto* const clock = reinterpret_cast<float*>(masks + kInputPlanes);
@@ -38,13 +35,8 @@ __global__ void __launch_bounds__(kThreads, 1) ExpandKernel(ExpandArguments argu
   }
 }
 
-struct FinishArguments {
-  Epilogue epilogue;
-  int size;
-};
-
 template <typename T>
-__global__ void __launch_bounds__(kThreads, 1) FinishKernel(FinishArguments arguments) {
+__device__ __forceinline__ void FinishKernel(const FinishArguments& arguments) {
   const Epilogue& epilogue = arguments.epilogue;
   const int at = 8 * (blockIdx.x * kThreads + threadIdx.x);
   if (at >= arguments.size) return;
@@ -52,14 +44,8 @@ __global__ void __launch_bounds__(kThreads, 1) FinishKernel(FinishArguments argu
         static_cast<T*>(epilogue.output) + at);
 }
 
-struct MeanArguments {
-  const void* tensor;
-  int channels;
-  float* means;
-};
-
 template <typename T>
-__global__ void __launch_bounds__(kThreads, 1) MeanKernel(MeanArguments arguments) {
+__device__ __forceinline__ void MeanKernel(const MeanArguments& arguments) {
   const int channels = arguments.channels;
   const T* const board = static_cast<const T*>(arguments.tensor) + blockIdx.x * kSquares * channels;
   for (int channel = threadIdx.x; channel < channels; channel += kThreads) {
@@ -71,14 +57,8 @@ __global__ void __launch_bounds__(kThreads, 1) MeanKernel(MeanArguments argument
   }
 }
 
-struct ExciteArguments : Excitation {
-  const float* means;
-  Epilogue epilogue;
-  int slice;  // The channels of one block.
-};
-
 template <typename T>
-__global__ void __launch_bounds__(kThreads, 1) ExciteKernel(ExciteArguments arguments) {
+__device__ __forceinline__ void ExciteKernel(const ExciteArguments& arguments) {
   const Epilogue& epilogue = arguments.epilogue;
   const int channels = epilogue.channels;
   const int board = blockIdx.x;
@@ -144,7 +124,7 @@ __device__ __forceinline__ float ElementOf(const OutputTensor& tensor, int row, 
 
 // Each warp takes a move at a time.
 template <typename T>
-__global__ void __launch_bounds__(kThreads, 1) HeadsKernel(HeadArguments arguments) {
+__device__ __forceinline__ void HeadsKernel(const HeadArguments& arguments) {
   const Query& query = arguments.queries[blockIdx.x];
   Answer& answer = arguments.answers[blockIdx.x];
   const bool writes = threadIdx.x % kWarp == 0;
@@ -176,37 +156,10 @@ __global__ void __launch_bounds__(kThreads, 1) HeadsKernel(HeadArguments argumen
 
 }  // namespace
 
-cudaError_t ExpandPlanes(Queue queue, int boards, const ExpandArguments& arguments) {
-  return Launch(queue.half ? ExpandKernel<__half> : ExpandKernel<float>, boards, kThreads,
-                sizeof(Planes), queue.stream, arguments);
-}
-
-cudaError_t FinishInPlace(Queue queue, int rows, const Epilogue& epilogue) {
-  const int size = rows * epilogue.channels;
-  return Launch(queue.half ? FinishKernel<__half> : FinishKernel<float>, Groups(size, 8 * kThreads),
-                kThreads, 0, queue.stream, FinishArguments{epilogue, size});
-}
-
-cudaError_t MeanOverSquares(Queue queue, int boards, const void* tensor, int channels,
-                            float* means) {
-  return Launch(queue.half ? MeanKernel<__half> : MeanKernel<float>, boards, kThreads, 0,
-                queue.stream, MeanArguments{tensor, channels, means});
-}
-
-cudaError_t Excite(Queue queue, int boards, const Excitation& excitation, const float* means,
-                   const Epilogue& epilogue) {
-  const int slice = boards < kFewBoards ? kWarp : kThreads;
-  return Launch(queue.half ? ExciteKernel<__half> : ExciteKernel<float>,
-                dim3(boards, Groups(epilogue.channels, slice)), kThreads,
-                (2 * slice + excitation.hidden) * sizeof(float), queue.stream,
-                ExciteArguments{excitation, means, epilogue, slice});
-}
-
-cudaError_t ComputeHeads(Queue queue, int positions, const HeadArguments& arguments) {
-  constexpr int kBlocksForMoves = 6;  // Their 48 warps take most positions' moves at once.
-  return Launch(queue.half ? HeadsKernel<__half> : HeadsKernel<float>,
-                dim3(positions, positions < kFewBoards ? kBlocksForMoves : 1), kThreads, 0,
-                queue.stream, arguments);
-}
+SALVO_TYPED_KERNELS(Expand, kThreads, ExpandArguments, ExpandKernel)
+SALVO_TYPED_KERNELS(Finish, kThreads, FinishArguments, FinishKernel)
+SALVO_TYPED_KERNELS(Mean, kThreads, MeanArguments, MeanKernel)
+SALVO_TYPED_KERNELS(Excite, kThreads, ExciteArguments, ExciteKernel)
+SALVO_TYPED_KERNELS(Heads, kThreads, HeadArguments, HeadsKernel)
 
 }  // namespace salvo::cuda

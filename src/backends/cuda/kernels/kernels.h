@@ -2,8 +2,6 @@
 // with the channels padded by zeros to a multiple of 8. Biases and means are always fp32.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include "graph/graph.h"
 #include "neural/query.h"
 
@@ -11,10 +9,8 @@ namespace salvo::cuda {
 
 using graph::Activation;
 
-struct Queue {
-  cudaStream_t stream;
-  bool half;
-};
+inline constexpr int kWarp = 32;
+inline constexpr int kThreads = 256;  // Of a block, for the kernels of this file.
 
 // Boards from `positions` on are padding, and get zeros.
 struct ExpandArguments {
@@ -22,7 +18,6 @@ struct ExpandArguments {
   int positions;
   void* output;
 };
-cudaError_t ExpandPlanes(Queue queue, int boards, const ExpandArguments& arguments);
 
 // What follows a linear operation: output = activation(sums + biases + residual).
 struct Epilogue {
@@ -32,12 +27,18 @@ struct Epilogue {
   void* output;
   int channels;
 };
-// Takes the sums from the output.
-cudaError_t FinishInPlace(Queue queue, int rows, const Epilogue& epilogue);
 
-// means: [board][channel]
-cudaError_t MeanOverSquares(Queue queue, int boards, const void* tensor, int channels,
-                            float* means);
+// Takes the sums from the output.
+struct FinishArguments {
+  Epilogue epilogue;
+  int size;
+};
+
+struct MeanArguments {
+  const void* tensor;
+  int channels;
+  float* means;  // [board][channel]
+};
 
 struct Excitation {
   int hidden;
@@ -48,8 +49,11 @@ struct Excitation {
   const float* excite_biases;  // [gate or shift][channel]
 };
 // Squeeze-excitation, then the residual and the activation, in place. The biases are in already.
-cudaError_t Excite(Queue queue, int boards, const Excitation& excitation, const float* means,
-                   const Epilogue& epilogue);
+struct ExciteArguments : Excitation {
+  const float* means;
+  Epilogue epilogue;
+  int slice;  // The channels of one block.
+};
 
 // One of a graph's output tensors. With weights it is not stored, and each element that is asked
 // for is activation(scale * data[row] . weights[channel] + biases[channel]), in fp32.
@@ -74,6 +78,5 @@ struct HeadArguments {
   OutputTensor value;
   OutputTensor moves_left;
 };
-cudaError_t ComputeHeads(Queue queue, int positions, const HeadArguments& arguments);
 
 }  // namespace salvo::cuda

@@ -1,30 +1,15 @@
 // A whole 3x3 layer in one launch. The weights are Mma's operand a, 16 output channels at a time,
 // and operand b is one rank of a board. A shift by a file is then only another address, and a shift
 // by a rank only another register, which also keeps Winograd F(4, 3) along the files within a lane.
-#include <algorithm>
+
 #include <type_traits>
 
 #include "backends/cuda/kernels/mma_convolution.h"
 #include "backends/cuda/kernels/numbers.cuh"
-#include "backends/cuda/kernels/tiles.h"
 #include "backends/winograd.h"
 
 namespace salvo::cuda {
 namespace {
-
-// A block's warps are a grid of boards, output channels and input channels. Splitting the input
-// channels gives small batches enough warps; their sums meet in shared memory.
-struct TileShape {
-  int boards;
-  int output_warps;
-  int input_warps;
-  int fragments;  // Output fragments of one warp.
-  int stages;     // Slabs of input channels that shared memory holds.
-};
-
-// From the one with most blocks for a lone board to the one that reuses its operands most.
-constexpr TileShape kShapes[kTileShapes] = {{1, 1, 4, 1, 4}, {1, 1, 4, 1, 2}, {2, 1, 2, 2, 2},
-                                            {4, 1, 1, 2, 2}, {4, 2, 1, 2, 2}, {4, 2, 1, 4, 2}};
 
 template <int kTile, bool kWinograd, bool kHalfSums>
 class Block {
@@ -35,23 +20,17 @@ class Block {
   static constexpr int kFragments = kShapes[kTile].fragments;
   static constexpr int kStages = kShapes[kTile].stages;
   static constexpr int kBlockFragments = kOutputWarps * kFragments;
-  static constexpr int kBlockThreads = kWarp * kBoards * kOutputWarps * kInputWarps;
+  static constexpr int kBlockThreads = kShapes[kTile].threads();
 
-  // Sizes in shared memory, in 16-byte words. A stage is [output fragment][input fragment][tap]
-  // [lane] of weights, then planes of eight channels each. In a plane a zero precedes every rank
-  // and follows the last, which stands for the squares off the board.
+  // The layout of shared memory, which TileShape explains.
   static constexpr int kRankTaps = kWinograd ? 6 : 3;
-  static constexpr int kFilter = 3 * kRankTaps * kWarp;
-  static constexpr int kWeights = kBlockFragments * kInputWarps * kFilter;
+  static constexpr int kFilter = TileShape::FilterWords(kWinograd);
+  static constexpr int kWeights = kShapes[kTile].WeightWords(kWinograd);
   static constexpr int kPlanes = 2 * kInputWarps;
-  static constexpr int kRank = 8 + 1;
-  static constexpr int kPlane = 8 * kRank * kBoards + 1;
-  static constexpr int kStage = kWeights + kPlanes * kPlane;
-  // In the end each warp transposes a fragment's sums there, as [square][kPitch] floats. The
-  // padding spreads a warp's writes over all banks.
-  static constexpr int kPitch = kFragment + 4;
-  static constexpr size_t kSharedBytes = std::max(
-      kStages * kStage * sizeof(uint4), kBlockThreads / kWarp * kSquares * kPitch * sizeof(float));
+  static constexpr int kRank = TileShape::kRank;
+  static constexpr int kPlane = kShapes[kTile].plane_words();
+  static constexpr int kStage = kShapes[kTile].StageWords(kWinograd);
+  static constexpr int kPitch = TileShape::kPitch;
 
   __device__ __forceinline__ explicit Block(const MmaArguments& arguments)
       : arguments_(arguments),
@@ -249,45 +228,32 @@ class Block {
   Sums sums_[kFragments][kLines] = {};
 };
 
-template <typename Form>
-__global__ void __launch_bounds__(Form::kBlockThreads, 1)
-    ConvolutionKernel(MmaArguments arguments) {
-  Form(arguments).Run();
-}
-
 template <int kTile, bool kWinograd, bool kHalfSums>
-MmaKernel Compiled() {
-  using Form = Block<kTile, kWinograd, kHalfSums>;
-  constexpr int kChannels = Form::kBlockFragments * kFragment;
-  return {kTile,
-          Form::kBoards,
-          kChannels,
-          kWinograd,
-          kHalfSums,
-          Form::kSharedBytes,
-          reinterpret_cast<const void*>(&ConvolutionKernel<Form>),
-          [](cudaStream_t stream, const MmaArguments& arguments) {
-            const dim3 grid((arguments.epilogue.channels + kChannels - 1) / kChannels,
-                            (arguments.boards + Form::kBoards - 1) / Form::kBoards);
-            return Launch(ConvolutionKernel<Form>, grid, Form::kBlockThreads, Form::kSharedBytes,
-                          stream, arguments);
-          }};
-}
-
-// A form's number is 4 * tile + 2 * winograd + fp16 sums.
-template <int kForm = 0>
-void ListKernels(std::vector<MmaKernel>& kernels) {
-  if constexpr (IsCompiled(kForm / 4, (kForm & 2) != 0, (kForm & 1) != 0))
-    kernels.push_back(Compiled<kForm / 4, (kForm & 2) != 0, (kForm & 1) != 0>());
-  if constexpr (kForm + 1 < 4 * kTileShapes) ListKernels<kForm + 1>(kernels);
+__device__ __forceinline__ void ConvolutionKernel(const MmaArguments& arguments) {
+  static_assert(IsCompiled(kTile, kWinograd, kHalfSums));
+  Block<kTile, kWinograd, kHalfSums>(arguments).Run();
 }
 
 }  // namespace
 
-std::vector<MmaKernel> MmaKernels() {
-  std::vector<MmaKernel> kernels;
-  ListKernels(kernels);
-  return kernels;
-}
+#define SALVO_CONVOLUTION(name, tile, winograd, half_sums)        \
+  SALVO_KERNEL(name##tile, kShapes[tile].threads(), MmaArguments, \
+               ConvolutionKernel<tile, winograd, half_sums>)
+#define SALVO_DIRECT(tile)                              \
+  SALVO_CONVOLUTION(DirectFp32Sums, tile, false, false) \
+  SALVO_CONVOLUTION(DirectFp16Sums, tile, false, true)
+#define SALVO_WINOGRAD(tile)                             \
+  SALVO_CONVOLUTION(WinogradFp32Sums, tile, true, false) \
+  SALVO_CONVOLUTION(WinogradFp16Sums, tile, true, true)
+
+SALVO_CONVOLUTION(DirectFp32Sums, 0, false, false)
+SALVO_CONVOLUTION(DirectFp32Sums, 1, false, false)
+SALVO_DIRECT(2)
+SALVO_DIRECT(3)
+SALVO_DIRECT(4)
+SALVO_DIRECT(5)
+SALVO_WINOGRAD(2)
+SALVO_WINOGRAD(3)
+SALVO_WINOGRAD(4)
 
 }  // namespace salvo::cuda

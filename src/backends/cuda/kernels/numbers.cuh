@@ -11,9 +11,10 @@
 
 namespace salvo::cuda {
 
-inline constexpr int kWarp = 32;
-
-inline int Groups(int items, int per_group) { return (items + per_group - 1) / per_group; }
+// `function` is a template over the type of the tensors.
+#define SALVO_TYPED_KERNELS(name, threads, Arguments, function) \
+  SALVO_KERNEL(name##Fp32, threads, Arguments, function<float>) \
+  SALVO_KERNEL(name##Fp16, threads, Arguments, function<__half>)
 
 struct Float8 {
   __device__ float& operator[](int index) { return values[index]; }

@@ -4,7 +4,7 @@
 namespace salvo::cuda {
 namespace {
 
-__global__ void ProbeKernel(Probe* probe) {
+__device__ __forceinline__ void ProbeKernel(Probe* probe) {
   const int lane = threadIdx.x;
   CopyAsync(SharedMemory() + lane, probe->rows + lane);
   CommitCopies();
@@ -32,8 +32,6 @@ __global__ void ProbeKernel(Probe* probe) {
 
 }  // namespace
 
-cudaError_t RunProbe(Probe* probe, cudaStream_t stream) {
-  return Launch(ProbeKernel, 1, kWarp, sizeof(Probe::rows), stream, probe);
-}
+SALVO_KERNEL(ProbePrimitives, kWarp, Probe*, ProbeKernel)
 
 }  // namespace salvo::cuda

@@ -1,7 +1,7 @@
 // A kernel that uses each of primitives.cuh's instructions once, for `salvo selftest`.
 #pragma once
 
-#include <cuda_runtime_api.h>
+#include <vector_types.h>
 
 #include <cstdint>
 
@@ -18,7 +18,5 @@ struct Probe {
   uint32_t multiplied[32];    // MulAdd2 of a row's first three words.
   float total[32];            // The sum of the lane numbers.
 };
-
-cudaError_t RunProbe(Probe* probe, cudaStream_t stream);
 
 }  // namespace salvo::cuda

@@ -4,20 +4,17 @@
 
 #ifdef __CUDACC__
 
-#include <cuda_runtime.h>
-
 #include <cstdint>
 #include <initializer_list>
 
-namespace salvo::cuda {
+// Defines a kernel, which the host launches by that name with up to that many threads a block. It
+// passes its one argument to the function that comes last.
+#define SALVO_KERNEL(name, threads, Arguments, ...)                                    \
+  extern "C" __global__ void __launch_bounds__(threads, 1) name(Arguments arguments) { \
+    __VA_ARGS__(arguments);                                                            \
+  }
 
-template <typename Arguments>
-cudaError_t Launch(void (*kernel)(Arguments), dim3 grid, int threads, size_t shared_bytes,
-                   cudaStream_t stream, Arguments arguments) {
-  void* list[] = {&arguments};
-  return cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, dim3(threads), list,
-                          shared_bytes, stream);
-}
+namespace salvo::cuda {
 
 __device__ __forceinline__ uint4* SharedMemory() {
   extern __shared__ uint4 memory[];

@@ -5,12 +5,10 @@
 namespace salvo::cuda {
 namespace {
 
-constexpr int kRowThreads = 128;
-
 // A warp takes a row. It reads it three times, from the first-level cache, rather than keep any
 // number of channels in registers: for the mean, for the variance, and to store the result.
 template <typename T>
-__global__ void __launch_bounds__(kRowThreads, 1) NormKernel(NormArguments arguments) {
+__device__ __forceinline__ void NormKernel(const NormArguments& arguments) {
   const Epilogue& epilogue = arguments.epilogue;
   const int row = (blockIdx.x * kRowThreads + threadIdx.x) / kWarp;
   if (row >= arguments.rows) return;
@@ -70,7 +68,7 @@ struct Head {
 
 // A thread takes a square.
 template <typename T>
-__global__ void __launch_bounds__(kSquares, 1) AttentionKernel(AttentionArguments arguments) {
+__device__ __forceinline__ void AttentionKernel(const AttentionArguments& arguments) {
   const Head<T> head(arguments);
   const int square = threadIdx.x;
   float* const weights = reinterpret_cast<float*>(SharedMemory()) + square;
@@ -119,7 +117,7 @@ __device__ __forceinline__ uint32_t PairApart(const __half* at, int step) {
 
 // A warp takes 16 squares, and keeps their logits in registers: the sums of one Mma are laid out as
 // the operand a of the next. The logits and the softmax are fp32.
-__global__ void __launch_bounds__(kRowThreads, 1) MmaAttentionKernel(AttentionArguments arguments) {
+__device__ __forceinline__ void MmaAttentionKernel(const AttentionArguments& arguments) {
   const Head<__half> head(arguments);
   const int group = threadIdx.x % kWarp / 4;
   const int pair = 2 * static_cast<int>(threadIdx.x % 4);
@@ -188,20 +186,8 @@ __global__ void __launch_bounds__(kRowThreads, 1) MmaAttentionKernel(AttentionAr
 
 }  // namespace
 
-cudaError_t FinishAndNormalise(Queue queue, const NormArguments& arguments) {
-  return Launch(queue.half ? NormKernel<__half> : NormKernel<float>,
-                Groups(arguments.rows, kRowThreads / kWarp), kRowThreads, 0, queue.stream,
-                arguments);
-}
-
-cudaError_t Attend(Queue queue, int boards, bool on_tensor_cores,
-                   const AttentionArguments& arguments) {
-  const int blocks = boards * arguments.heads;
-  if (on_tensor_cores) {
-    return Launch(MmaAttentionKernel, blocks, kRowThreads, 0, queue.stream, arguments);
-  }
-  return Launch(queue.half ? AttentionKernel<__half> : AttentionKernel<float>, blocks, kSquares,
-                sizeof(float) * kSquares * kSquares, queue.stream, arguments);
-}
+SALVO_TYPED_KERNELS(Norm, kRowThreads, NormArguments, NormKernel)
+SALVO_TYPED_KERNELS(Attention, kSquares, AttentionArguments, AttentionKernel)
+SALVO_KERNEL(MmaAttention, kRowThreads, AttentionArguments, MmaAttentionKernel)
 
 }  // namespace salvo::cuda

@@ -5,7 +5,9 @@
 
 namespace salvo::cuda {
 
-// FinishInPlace and a layer norm, with nothing rounded between them.
+inline constexpr int kRowThreads = 128;
+
+// An epilogue and a layer norm, with nothing rounded between them.
 struct NormArguments {
   Epilogue epilogue;
   const float* gammas;
@@ -14,7 +16,6 @@ struct NormArguments {
   float epsilon;
   int rows;
 };
-cudaError_t FinishAndNormalise(Queue queue, const NormArguments& arguments);
 
 inline constexpr int kHeadMultiple = 16;  // The depth of one product on tensor cores.
 
@@ -26,7 +27,5 @@ struct AttentionArguments {
   int heads;
   int head_size;
 };
-// Tensor cores need fp16, and a card from Turing on.
-cudaError_t Attend(Queue queue, int boards, bool on_tensor_cores, const AttentionArguments&);
 
 }  // namespace salvo::cuda

@@ -4,7 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "backends/cuda/cuda_backend.h"
-#include "backends/cuda/runtime/runtime.h"
+#include "backends/cuda/runtime/launch.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -21,14 +21,13 @@ bool LacksTensorCores(const DeviceInfo& device) {
 }
 
 absl::StatusOr<int> CountDevices() {
+  RETURN_IF_ERROR(LoadDriver());
+  const CUresult started = driver().cuInit(0);
+  if (started == CUDA_ERROR_NO_DEVICE)
+    return absl::FailedPreconditionError("there is no NVIDIA GPU");
+  RETURN_IF_ERROR(Check(started, "looking for GPUs"));
   int count = 0;
-  const cudaError_t error = cudaGetDeviceCount(&count);
-  if (error == cudaErrorInsufficientDriver || error == cudaErrorStubLibrary) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("there is no NVIDIA driver for CUDA ", CUDART_VERSION / 1000));
-  }
-  if (error == cudaErrorNoDevice) return absl::FailedPreconditionError("there is no NVIDIA GPU");
-  RETURN_IF_ERROR(Check(error, "looking for GPUs"));
+  RETURN_IF_ERROR(Check(driver().cuDeviceGetCount(&count), "looking for GPUs"));
   return count;
 }
 
@@ -39,16 +38,45 @@ absl::StatusOr<DeviceInfo> DescribeDevice(int gpu) {
   if (gpu >= count) {
     return absl::NotFoundError(absl::StrCat("there is no GPU ", gpu, ": the last is ", count - 1));
   }
-  cudaDeviceProp properties{};
-  RETURN_IF_ERROR(Check(cudaGetDeviceProperties(&properties, gpu), "describing the GPU"));
-  DeviceInfo device{.name = properties.name,
-                    .capability = 10 * properties.major + properties.minor,
-                    .multiprocessors = properties.multiProcessorCount,
-                    .shared_bytes = properties.sharedMemPerBlockOptin};
+  RETURN_IF_ERROR(CheckHealth(gpu));
+  absl::Status status;
+  const auto ask = [&](CUresult result) { status.Update(Check(result, "describing the GPU")); };
+  CUdevice handle = 0;
+  ask(driver().cuDeviceGet(&handle, gpu));
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    ask(driver().cuDeviceGetAttribute(&value, which, handle));
+    return value;
+  };
+  std::array<char, 256> name{};
+  ask(driver().cuDeviceGetName(name.data(), name.size() - 1, handle));
+  DeviceInfo device{.name = name.data()};
+  device.capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  device.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  device.shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  ask(driver().cuDriverGetVersion(&device.driver_version));
+  RETURN_IF_ERROR(status);
   // Pascal's consumer cards, 6.1, run fp16 at a 64th of the speed of fp32.
   device.has_fast_fp16 = device.capability >= 53 && device.capability != 61;
   device.has_tensor_cores = device.capability >= kVolta && !LacksTensorCores(device);
   return device;
+}
+
+absl::StatusOr<DeviceInfo> OpenDevice(int gpu) {
+  ASSIGN_OR_RETURN(DeviceInfo device, DescribeDevice(gpu));
+  RETURN_IF_ERROR(SelectGpu(gpu));
+  ASSIGN_OR_RETURN(device.kernel_capability, KernelCapability());
+  return device;
+}
+
+absl::Status RequireMma(const DeviceInfo& device) {
+  if (device.capability < kTuring)
+    return absl::FailedPreconditionError(device.name + " is older than the kernels");
+  if (device.kernel_capability < kTuring)
+    return absl::FailedPreconditionError("this Salvo was built for older cards than " +
+                                         device.name);
+  return absl::OkStatus();
 }
 
 }  // namespace salvo::cuda

@@ -6,6 +6,7 @@
 #include <cudnn.h>
 
 #include "absl/status/statusor.h"
+#include "backends/cuda/runtime/driver.h"
 
 namespace salvo::cuda {
 
@@ -45,9 +46,6 @@ namespace salvo::cuda {
   X(cublasSetStream_v2)           \
   X(cublasSetWorkspace_v2)        \
   X(cublasSetMathMode)
-
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared.
-#define SALVO_DECLARE_POINTER(name) decltype(&::name) name = nullptr;
 
 struct Cudnn {
   absl::Status Check(cudnnStatus_t status, const char* doing) const;
@@ -89,7 +87,7 @@ struct Nccl {
   int (*ncclCommInitRank)(void** communicator, int ranks, Id, int rank) = nullptr;
   int (*ncclCommAbort)(void* communicator) = nullptr;
   int (*ncclAllReduce)(const void* from, void* to, size_t count, int type, int operation,
-                       void* communicator, cudaStream_t) = nullptr;
+                       void* communicator, CUstream) = nullptr;
 };
 
 absl::StatusOr<Cudnn> LoadCudnn();

@@ -4,7 +4,7 @@
 
 namespace salvo::cuda {
 
-absl::Status MatrixMultiplier::Start(cudaStream_t stream, cudaDataType type, bool tensor_cores) {
+absl::Status MatrixMultiplier::Start(CUstream stream, cudaDataType type, bool tensor_cores) {
   // With a workspace of its own, cuBLAS allocates nothing while a graph is captured.
   constexpr size_t kWorkspaceBytes = 4 << 20;
   type_ = type;

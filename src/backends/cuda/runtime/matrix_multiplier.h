@@ -10,7 +10,7 @@ namespace salvo::cuda {
 class MatrixMultiplier {
  public:
   // For fp32, tensor cores mean TF32.
-  absl::Status Start(cudaStream_t stream, cudaDataType type, bool tensor_cores);
+  absl::Status Start(CUstream stream, cudaDataType type, bool tensor_cores);
 
   // output[rows][outputs] = input[rows][inputs] * transposed(weights[outputs][inputs])
   absl::Status Enqueue(const void* input, const void* weights, void* output, int rows, int inputs,

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/kernels/primitive_probe.h"
-#include "backends/cuda/runtime/runtime.h"
+#include "backends/cuda/runtime/launch.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -52,10 +52,8 @@ const char* FaultyPrimitive(const Probe& probe, int lane) {
 }  // namespace
 
 absl::Status CheckPrimitives(int gpu) {
-  ASSIGN_OR_RETURN(const DeviceInfo device, DescribeDevice(gpu));
-  if (device.capability < kTuring)
-    return absl::FailedPreconditionError(device.name + " is older than the kernels");
-  RETURN_IF_ERROR(SelectGpu(gpu));
+  ASSIGN_OR_RETURN(const DeviceInfo device, OpenDevice(gpu));
+  RETURN_IF_ERROR(RequireMma(device));
   std::mt19937 random(1);
   std::array<__half, sizeof(Probe::rows) / 2> halves;
   for (__half& half : halves) half = __float2half(static_cast<float>(random() % 15) - 7);
@@ -63,9 +61,9 @@ absl::Status CheckPrimitives(int gpu) {
   std::memcpy(probe.rows, halves.data(), sizeof(probe.rows));
 
   ASSIGN_OR_RETURN(const DeviceMemory memory, Upload(std::as_bytes(std::span(&probe, 1))));
-  RETURN_IF_ERROR(Launched(RunProbe(static_cast<Probe*>(memory.get()), nullptr)));
-  RETURN_IF_ERROR(
-      Check(cudaMemcpy(&probe, memory.get(), sizeof(probe), cudaMemcpyDeviceToHost), "computing"));
+  const Launch launch{nullptr, "ProbePrimitives", {1}, 32, sizeof(probe.rows)};
+  RETURN_IF_ERROR(launch.With(memory.get()));
+  RETURN_IF_ERROR(CopyToHost(memory.get(), std::as_writable_bytes(std::span(&probe, 1))));
   for (int lane = 0; lane < 32; ++lane) {
     if (const char* name = FaultyPrimitive(probe, lane))
       return absl::InternalError(absl::StrCat(name, " is wrong in lane ", lane));

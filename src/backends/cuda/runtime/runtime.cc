@@ -3,43 +3,101 @@
 #include <cuda_fp16.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
+namespace {
 
-absl::Status Check(cudaError_t error, const char* doing) {
-  if (error == cudaSuccess) return absl::OkStatus();
-  cudaGetLastError();  // Or a library would take it for its own.
-  return {error == cudaErrorMemoryAllocation ? absl::StatusCode::kResourceExhausted
+// A context takes a fraction of a second and much of a card's memory, so only a card that is used
+// gets one. It then lasts as long as the process.
+absl::StatusOr<CUcontext> ContextOf(int gpu, bool creates) {
+  static std::mutex mutex;
+  static std::map<int, CUcontext> contexts;
+  const std::lock_guard lock(mutex);
+  CUcontext& context = contexts[gpu];
+  if (context || !creates) return context;
+  CUdevice device = 0;
+  RETURN_IF_ERROR(LoadDriver());
+  RETURN_IF_ERROR(Check(driver().cuInit(0), "starting"));
+  RETURN_IF_ERROR(Check(driver().cuDeviceGet(&device, gpu), "selecting the GPU"));
+  CUcontext retained = nullptr;
+  RETURN_IF_ERROR(Check(driver().cuDevicePrimaryCtxRetain(&retained, device), "starting the GPU"));
+  return context = retained;
+}
+
+void* PointerTo(CUdeviceptr address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+absl::Status Check(CUresult result, const char* doing) {
+  if (result == CUDA_SUCCESS) return absl::OkStatus();
+  const char* cause = nullptr;
+  driver().cuGetErrorString(result, &cause);
+  return {result == CUDA_ERROR_OUT_OF_MEMORY ? absl::StatusCode::kResourceExhausted
                                              : absl::StatusCode::kInternal,
-          absl::StrCat("CUDA failed while ", doing, ": ", cudaGetErrorString(error))};
+          absl::StrCat("CUDA failed while ", doing, ": ",
+                       cause ? cause : absl::StrCat("error ", result))};
+}
+
+absl::Status SelectGpu(int gpu) {
+  ASSIGN_OR_RETURN(CUcontext context, ContextOf(gpu, /*creates=*/true));
+  return Check(driver().cuCtxSetCurrent(context), "selecting the GPU");
+}
+
+absl::Status CheckHealth(int gpu) {
+  ASSIGN_OR_RETURN(CUcontext context, ContextOf(gpu, /*creates=*/false));
+  if (!context) return absl::OkStatus();
+  const ContextScope scope(context);
+  const CUresult state = driver().cuStreamQuery(nullptr);
+  if (state == CUDA_ERROR_NOT_READY) return absl::OkStatus();
+  return Check(state, "computing earlier, and needs Salvo to start anew");
+}
+
+CUcontext CurrentContext() {
+  CUcontext context = nullptr;
+  driver().cuCtxGetCurrent(&context);
+  return context;
 }
 
 absl::StatusOr<DeviceMemory> Allocate(size_t bytes) {
-  void* memory = nullptr;
-  RETURN_IF_ERROR(Check(cudaMalloc(&memory, bytes), "allocating device memory"));
-  return DeviceMemory(memory);
+  CUdeviceptr address = 0;
+  RETURN_IF_ERROR(Check(driver().cuMemAlloc(&address, bytes), "allocating device memory"));
+  return DeviceMemory(PointerTo(address), {CurrentContext()});
 }
 
 absl::StatusOr<PinnedMemory> AllocatePinned(size_t bytes) {
   void* host = nullptr;
-  RETURN_IF_ERROR(Check(cudaHostAlloc(&host, bytes, cudaHostAllocMapped), "pinning host memory"));
-  PinnedMemory memory;
-  memory.host.reset(host);
+  RETURN_IF_ERROR(Check(driver().cuMemHostAlloc(&host, bytes, CU_MEMHOSTALLOC_DEVICEMAP),
+                        "pinning host memory"));
+  PinnedMemory memory{{host, {CurrentContext()}}};
+  CUdeviceptr address = 0;
   RETURN_IF_ERROR(
-      Check(cudaHostGetDevicePointer(&memory.on_device, host, 0), "mapping host memory"));
+      Check(driver().cuMemHostGetDevicePointer(&address, host, 0), "mapping host memory"));
+  memory.on_device = PointerTo(address);
   return memory;
+}
+
+absl::Status CopyToDevice(std::span<const std::byte> bytes, void* to) {
+  RETURN_IF_ERROR(
+      Check(driver().cuMemcpyHtoD(AddressOf(to), bytes.data(), bytes.size()), "uploading"));
+  // A copy from ordinary memory returns once it is staged, and our streams would not wait for it.
+  return Check(driver().cuStreamSynchronize(nullptr), "uploading");
+}
+
+absl::Status CopyToHost(const void* from, std::span<std::byte> to) {
+  return Check(driver().cuMemcpyDtoH(to.data(), AddressOf(from), to.size()), "downloading");
 }
 
 absl::StatusOr<DeviceMemory> Upload(std::span<const std::byte> bytes) {
   ASSIGN_OR_RETURN(DeviceMemory memory, Allocate(bytes.size()));
-  RETURN_IF_ERROR(Check(
-      cudaMemcpy(memory.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice), "uploading"));
-  // A copy from ordinary memory returns once it is staged, and our streams would not wait for it.
-  RETURN_IF_ERROR(Check(cudaStreamSynchronize(nullptr), "uploading"));
+  RETURN_IF_ERROR(CopyToDevice(bytes, memory.get()));
   return memory;
 }
 
@@ -50,49 +108,71 @@ absl::StatusOr<DeviceMemory> UploadAs(bool half, std::span<const float> values) 
   return Upload(std::as_bytes(std::span(halves)));
 }
 
-absl::StatusOr<Stream> NewStream() {
-  cudaStream_t stream = nullptr;
+absl::StatusOr<Stream> NewStream(bool urgent) {
+  CUstream stream = nullptr;
+  // Lower numbers are more urgent.
   RETURN_IF_ERROR(
-      Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream"));
-  return Stream(stream);
+      Check(driver().cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, urgent ? -1 : 0),
+            "creating a stream"));
+  return Stream(stream, {CurrentContext()});
 }
 
 absl::StatusOr<Event> NewEvent(bool timed) {
-  cudaEvent_t event = nullptr;
-  RETURN_IF_ERROR(
-      Check(cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming),
-            "creating an event"));
-  return Event(event);
+  // Without the first flag, a thread that waits would keep a core busy.
+  const unsigned flags =
+      CU_EVENT_BLOCKING_SYNC | (timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
+  CUevent event = nullptr;
+  RETURN_IF_ERROR(Check(driver().cuEventCreate(&event, flags), "creating an event"));
+  return Event(event, {CurrentContext()});
+}
+
+absl::Status Record(const Event& event, CUstream stream) {
+  return Check(driver().cuEventRecord(event.get(), stream), "recording an event");
+}
+
+absl::Status WaitFor(const Event& event) {
+  const ContextScope scope(event.get_deleter().context);
+  return Check(driver().cuEventSynchronize(event.get()), "computing");
+}
+
+absl::Status MakeWait(CUstream waiting, CUstream awaited, const Event& event) {
+  RETURN_IF_ERROR(Record(event, awaited));
+  return Check(driver().cuStreamWaitEvent(waiting, event.get(), 0), "joining streams");
 }
 
 absl::StatusOr<double> SecondsBetween(const Event& start, const Event& end) {
+  RETURN_IF_ERROR(WaitFor(end));
+  const ContextScope scope(end.get_deleter().context);
   float milliseconds = 0;
-  RETURN_IF_ERROR(Check(cudaEventSynchronize(end.get()), "computing"));
-  RETURN_IF_ERROR(Check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "timing"));
+  RETURN_IF_ERROR(
+      Check(driver().cuEventElapsedTime(&milliseconds, start.get(), end.get()), "timing"));
   return milliseconds / 1000.0;
 }
 
-absl::StatusOr<GraphExec> Capture(cudaStream_t stream, const Enqueue& enqueue) {
-  RETURN_IF_ERROR(
-      Check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "capturing a graph"));
+absl::StatusOr<GraphExec> Capture(CUstream stream, const Enqueue& enqueue) {
+  RETURN_IF_ERROR(Check(driver().cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
+                        "capturing a graph"));
   absl::Status status = enqueue();
-  cudaGraph_t graph = nullptr;
-  status.Update(Check(cudaStreamEndCapture(stream, &graph), "capturing a graph"));
-  const Owned<cudaGraph_t, cudaGraphDestroy> owner(graph);
+  CUgraph graph = nullptr;
+  status.Update(Check(driver().cuStreamEndCapture(stream, &graph), "capturing a graph"));
+  const Owned<CUgraph, &Driver::cuGraphDestroy> owner(graph, {CurrentContext()});
   RETURN_IF_ERROR(status);
-  cudaGraphExec_t replay = nullptr;
-  RETURN_IF_ERROR(Check(cudaGraphInstantiateWithFlags(&replay, graph, 0), "preparing a graph"));
-  return GraphExec(replay);
+  CUgraphExec replay = nullptr;
+  // With this flag, each kernel keeps the urgency of the stream on which it was captured.
+  RETURN_IF_ERROR(Check(driver().cuGraphInstantiateWithFlags(
+                            &replay, graph, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY),
+                        "preparing a graph"));
+  return GraphExec(replay, {CurrentContext()});
 }
 
-absl::StatusOr<double> Seconds(cudaStream_t stream, const Enqueue& enqueue) {
+absl::StatusOr<double> Seconds(CUstream stream, const Enqueue& enqueue) {
   constexpr int kRepeats = 3;
   ASSIGN_OR_RETURN(const Event start, NewEvent(/*timed=*/true));
   ASSIGN_OR_RETURN(const Event end, NewEvent(/*timed=*/true));
   RETURN_IF_ERROR(enqueue());
-  RETURN_IF_ERROR(Check(cudaEventRecord(start.get(), stream), "timing"));
+  RETURN_IF_ERROR(Record(start, stream));
   for (int i = 0; i < kRepeats; ++i) RETURN_IF_ERROR(enqueue());
-  RETURN_IF_ERROR(Check(cudaEventRecord(end.get(), stream), "timing"));
+  RETURN_IF_ERROR(Record(end, stream));
   ASSIGN_OR_RETURN(const double seconds, SecondsBetween(start, end));
   return seconds / kRepeats;
 }

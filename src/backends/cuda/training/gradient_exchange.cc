@@ -2,13 +2,13 @@
 
 #include <numeric>
 
-#include "backends/cuda/kernels/formula_kernels.h"
+#include "backends/cuda/runtime/kernel_calls.h"
 #include "base/status_macros.h"
 #include "graph/training/parameter_layout.h"
 
 namespace salvo::cuda {
 
-absl::Status GradientExchange::Connect(Cluster& cluster, cudaStream_t compute, bool narrow) {
+absl::Status GradientExchange::Connect(Cluster& cluster, CUstream compute, bool narrow) {
   compute_ = compute;
   narrow_ = narrow;
   ASSIGN_OR_RETURN(nccl_, LoadNccl());
@@ -30,11 +30,12 @@ absl::Status GradientExchange::Connect(Cluster& cluster, cudaStream_t compute, b
 
 absl::Status GradientExchange::Start(std::span<float> values) {
   if (narrow_ && narrowed_size_ < values.size()) {
-    RETURN_IF_ERROR(Check(cudaStreamSynchronize(stream_.get()), "summing gradients"));
+    RETURN_IF_ERROR(Record(event_, stream_.get()));
+    RETURN_IF_ERROR(WaitFor(event_));
     ASSIGN_OR_RETURN(narrowed_, Allocate(2 * values.size()));
     narrowed_size_ = values.size();
   }
-  RETURN_IF_ERROR(MakeWait(stream_.get(), compute_));
+  RETURN_IF_ERROR(MakeWait(stream_.get(), compute_, event_));
   void* const data = narrow_ ? narrowed_.get() : values.data();
   // As many warps as the length allows share the conversions.
   const graph::Shape run{1,
@@ -42,20 +43,14 @@ absl::Status GradientExchange::Start(std::span<float> values) {
   const auto runs = static_cast<int>(values.size() / run.channels);
   const auto wide = graph::Operand::Plain(values.data(), run);
   const auto narrow = graph::Operand::Plain(data, run, graph::NumberFormat::kBf16);
-  if (narrow_) RETURN_IF_ERROR(Launched(Convert(stream_.get(), runs, wide, narrow)));
+  if (narrow_) RETURN_IF_ERROR(Convert(stream_.get(), runs, wide, narrow));
   RETURN_IF_ERROR(nccl_.Check(
       nccl_.ncclAllReduce(data, data, values.size(), narrow_ ? Nccl::kBfloat16 : Nccl::kFloat32,
                           Nccl::kSum, communicator_.get(), stream_.get()),
       "summing gradients"));
-  return narrow_ ? Launched(Convert(stream_.get(), runs, narrow, wide)) : absl::OkStatus();
+  return narrow_ ? Convert(stream_.get(), runs, narrow, wide) : absl::OkStatus();
 }
 
-absl::Status GradientExchange::Finish() { return MakeWait(compute_, stream_.get()); }
-
-// A wait is for the event's latest record at the time of the call, so one event serves them all.
-absl::Status GradientExchange::MakeWait(cudaStream_t waiting, cudaStream_t awaited) const {
-  RETURN_IF_ERROR(Check(cudaEventRecord(event_.get(), awaited), "summing gradients"));
-  return Check(cudaStreamWaitEvent(waiting, event_.get(), 0), "summing gradients");
-}
+absl::Status GradientExchange::Finish() { return MakeWait(compute_, stream_.get(), event_); }
 
 }  // namespace salvo::cuda

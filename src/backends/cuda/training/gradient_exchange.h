@@ -10,17 +10,15 @@ namespace salvo::cuda {
 class GradientExchange {
  public:
   // Every rank must call this, with its GPU current.
-  absl::Status Connect(Cluster& cluster, cudaStream_t compute, bool narrow);
+  absl::Status Connect(Cluster& cluster, CUstream compute, bool narrow);
 
   absl::Status Start(std::span<float> values);
   // Makes the computing stream wait for the sums.
   absl::Status Finish();
 
  private:
-  absl::Status MakeWait(cudaStream_t waiting, cudaStream_t awaited) const;
-
   Nccl nccl_;
-  cudaStream_t compute_ = nullptr;
+  CUstream compute_ = nullptr;
   bool narrow_ = false;
   Stream stream_;
   Event event_;

@@ -6,7 +6,7 @@
 
 namespace salvo::cuda {
 
-absl::Status TrainingConvolver::Start(cudaStream_t stream, const CudnnMode& mode) {
+absl::Status TrainingConvolver::Start(CUstream stream, const CudnnMode& mode) {
   mode_ = mode;
   ASSIGN_OR_RETURN(cudnn_, LoadCudnn());
   ASSIGN_OR_RETURN(handle_, Create(cudnn_, cudnn_.cudnnCreate, cudnn_.cudnnDestroy));

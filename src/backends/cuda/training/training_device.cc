@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "backends/cuda/cuda_backend.h"
-#include "backends/cuda/kernels/formula_kernels.h"
+#include "backends/cuda/runtime/kernel_calls.h"
 #include "backends/cuda/runtime/matrix_multiplier.h"
 #include "backends/cuda/training/gradient_exchange.h"
 #include "backends/cuda/training/training_convolver.h"
@@ -32,7 +32,7 @@ std::array<Operand, 3> TensorsOf(const instruction::Convolution& layer, const fl
 class CudaTrainingDevice : public TrainingDevice {
  public:
   CudaTrainingDevice(int gpu, TrainingPrecision precision) : gpu_(gpu), precision_(precision) {}
-  ~CudaTrainingDevice() override { cudaSetDevice(gpu_); }
+  ~CudaTrainingDevice() override { SelectGpu(gpu_).IgnoreError(); }
 
   absl::Status Start(const DeviceInfo& card, bool tensor_cores) {
     constexpr std::array kCudnnTypes{CUDNN_DATA_FLOAT, CUDNN_DATA_HALF, CUDNN_DATA_BFLOAT16};
@@ -43,8 +43,8 @@ class CudaTrainingDevice : public TrainingDevice {
     if (tensor_cores) mode.math = narrows() ? CUDNN_TENSOR_OP_MATH : CUDNN_DEFAULT_MATH;
     description_ = absl::StrCat("cudnn (GPU ", gpu_, ": ", card.name, ", ", mode.description,
                                 ") in ", kTrainingPrecisionNames[index]);
-    RETURN_IF_ERROR(SelectGpu(gpu_));
     ASSIGN_OR_RETURN(stream_, NewStream());
+    ASSIGN_OR_RETURN(idle_, NewEvent(/*timed=*/false));
     RETURN_IF_ERROR(convolver_.Start(stream_.get(), mode));
     return multiplier_.Start(stream_.get(), kCublasTypes[index], tensor_cores);
   }
@@ -88,27 +88,34 @@ class CudaTrainingDevice : public TrainingDevice {
   }
 
   void Upload(std::span<const std::byte> bytes, float* to) override {
-    Keep(Copy(to, bytes.data(), bytes.size(), cudaMemcpyHostToDevice));
+    if (Drain()) Keep(CopyToDevice(bytes, to));
   }
 
   void Run(const graph::Instruction& next) override {
-    if (failure_.ok()) Keep(std::visit([this](const auto& task) { return Enqueue(task); }, next));
+    if (Select()) Keep(std::visit([this](const auto& task) { return Enqueue(task); }, next));
   }
 
   void Run(const formula::ForExamples& task) override {
-    if (failure_.ok()) Keep(Launched(RunRows(stream_.get(), task)));
+    if (Select()) Keep(RunRows(stream_.get(), task));
   }
 
   absl::Status Download(const float* from, std::span<float> to) override {
-    Keep(Copy(to.data(), from, to.size_bytes(), cudaMemcpyDeviceToHost));
+    if (Drain()) Keep(CopyToHost(from, std::as_writable_bytes(to)));
     return failure_;
   }
 
   absl::Status Join(Cluster& cluster, bool narrow) override {
+    RETURN_IF_ERROR(SelectGpu(gpu_));
     return exchange_.Connect(cluster, stream_.get(), narrow);
   }
-  void StartSum(std::span<float> values) override { Keep(exchange_.Start(values)); }
-  void FinishSums() override { Keep(exchange_.Finish()); }
+  void StartSum(std::span<float> values) override {
+    Select();
+    Keep(exchange_.Start(values));
+  }
+  void FinishSums() override {
+    Select();
+    Keep(exchange_.Finish());
+  }
 
  private:
   static constexpr size_t kResultSlot = 2;  // After those of the operands.
@@ -116,12 +123,15 @@ class CudaTrainingDevice : public TrainingDevice {
   bool narrows() const { return precision_ != TrainingPrecision::kFp32; }
   void Keep(const absl::Status& status) { failure_.Update(status); }
 
-  // Our stream neither waits for the default one nor holds it up.
-  absl::Status Copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-    RETURN_IF_ERROR(SelectGpu(gpu_));
-    RETURN_IF_ERROR(Check(cudaStreamSynchronize(stream_.get()), "training"));
-    RETURN_IF_ERROR(Check(cudaMemcpy(to, from, bytes, kind), "copying"));
-    return Check(cudaStreamSynchronize(nullptr), "copying");
+  // Any thread may drive the device. Both tell whether all is well so far.
+  bool Select() {
+    Keep(SelectGpu(gpu_));
+    return failure_.ok();
+  }
+  bool Drain() {
+    if (Select()) Keep(Record(idle_, stream_.get()));
+    Keep(WaitFor(idle_));
+    return failure_.ok();
   }
 
   Operand InSlot(int slot, graph::Shape shape) const {
@@ -133,13 +143,13 @@ class CudaTrainingDevice : public TrainingDevice {
   // What to give a library in place of `count` tensors of floats.
   void* Narrowed(int slot, const Operand& floats, int count = 1) {
     if (!narrows()) return floats.data;
-    Keep(Launched(Convert(stream_.get(), count, floats, InSlot(slot, floats.shape))));
+    Keep(Convert(stream_.get(), count, floats, InSlot(slot, floats.shape)));
     return slots_[slot].get();
   }
 
-  absl::Status Enqueue(const ForRows& task) { return Launched(RunRows(stream_.get(), task)); }
+  absl::Status Enqueue(const ForRows& task) { return RunRows(stream_.get(), task); }
   absl::Status Enqueue(const instruction::SumColumns& task) {
-    return Launched(SumColumns(stream_.get(), task));
+    return SumColumns(stream_.get(), task);
   }
 
   absl::Status Enqueue(Multiply product) {
@@ -180,14 +190,14 @@ class CudaTrainingDevice : public TrainingDevice {
     RETURN_IF_ERROR((convolver_.*kind)(
         {layer, first, second, to, {static_cast<std::byte*>(workspace_.get()), workspace_bytes_}}));
     if (to == result.data) return absl::OkStatus();
-    return Launched(
-        Convert(stream_.get(), 1, InSlot(kResultSlot, result.shape), result, accumulates));
+    return Convert(stream_.get(), 1, InSlot(kResultSlot, result.shape), result, accumulates);
   }
 
   std::string description_;
   int gpu_;
   TrainingPrecision precision_;
   Stream stream_;
+  Event idle_;
   TrainingConvolver convolver_;
   MatrixMultiplier multiplier_;
   GradientExchange exchange_;
@@ -201,7 +211,7 @@ class CudaTrainingDevice : public TrainingDevice {
 
 absl::StatusOr<std::unique_ptr<TrainingDevice>> MakeTrainingDevice(
     int gpu, const TrainingSettings& settings) {
-  ASSIGN_OR_RETURN(const DeviceInfo card, DescribeDevice(gpu));
+  ASSIGN_OR_RETURN(const DeviceInfo card, OpenDevice(gpu));
   const bool fp32 = settings.precision == TrainingPrecision::kFp32;
   if (settings.precision == TrainingPrecision::kBf16 && card.capability < kAmpere) {
     return absl::FailedPreconditionError(card.name + " has no bf16");

@@ -1,14 +1,15 @@
+// What the stand-ins for kernels and libraries need from the one for the driver.
 #pragma once
 
-#include <cuda_runtime_api.h>
+#include <cuda.h>
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <mutex>
 #include <string>
 
-// What the stand-ins for kernels and libraries need from the one for the runtime.
 namespace cuda_host {
 
 // Held throughout every call, and while deferred work runs.
@@ -26,16 +27,32 @@ Error Refuse(Error error, const std::string& reason) {
 // Stops the device, as an illegal access would.
 void Fault(const std::string& reason);
 
+// Negative on a thread without a context.
 int CurrentDevice();
 // Whether the range lies within one allocation on the current device.
 bool IsOnDevice(const void* start, size_t bytes);
-bool IsCapturing(cudaStream_t stream);
+bool IsCapturing(CUstream stream);
 
 // Fails unless the stream belongs to the current device.
-cudaError_t Defer(cudaStream_t stream, std::function<void()> work);
+CUresult Defer(CUstream stream, std::function<void()> work);
+CUresult Synchronise(CUstream stream);
 
-cudaError_t LaunchKernel(const void* function, dim3 grid, int threads, size_t shared_bytes,
-                         cudaStream_t stream, std::function<void()> thread);
+struct Kernel {
+  std::string name;
+  int most_threads;
+  size_t argument_bytes;
+  std::function<void(const void* arguments)> run;
+};
+
+// Makes it a part of every module.
+bool AddKernel(Kernel kernel);
+
+template <typename Arguments>
+bool AddKernel(const char* name, int most_threads, void (*function)(const Arguments&)) {
+  return AddKernel({name, most_threads, sizeof(Arguments), [function](const void* arguments) {
+                      function(*static_cast<const Arguments*>(arguments));
+                    }});
+}
 
 extern const std::array<float, 1 << 16> kValueOfHalf;
 inline float FromHalf(uint16_t bits) { return kValueOfHalf[bits]; }
