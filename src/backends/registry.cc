@@ -256,9 +256,11 @@ void ClaimShareOfMachine(const Cluster& cluster, BackendRequest& request) {
   const int cores = static_cast<int>(std::thread::hardware_concurrency()) / cluster.local_size();
   const int share = DescribeGpu(0).ok() ? kThreadsForGpu : cores;
   if (request.threads == 0) request.threads = std::clamp(share, 1, AvailableCores());
-  // A scheduler may show each rank only its own GPU.
-  if (!absl::StrContains(request.options, "gpu") && DescribeGpu(cluster.local_rank()).ok()) {
-    request.options = absl::StrCat("gpu=", cluster.local_rank(), ",", request.options);
+  // With more ranks than cards, they are dealt out in turn.
+  int gpus = 0;
+  while (gpus < cluster.local_size() && DescribeGpu(gpus).ok()) ++gpus;
+  if (!absl::StrContains(request.options, "gpu") && gpus > 0) {
+    request.options = absl::StrCat("gpu=", cluster.local_rank() % gpus, ",", request.options);
   }
 }
 

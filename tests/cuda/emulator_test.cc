@@ -126,7 +126,8 @@ TEST_F(Emulator, RefusesWhatCublasForbids) {
   const DeviceMemory a = Allocate(256).value();
   const DeviceMemory b = Allocate(256).value();
   MatrixMultiplier multiplier;
-  ASSERT_OK(multiplier.Start(stream.get(), CUDA_R_32F, /*tensor_cores=*/false));
+  ASSERT_OK(multiplier.Start(DescribeDevice(0).value(), stream.get(), CUDA_R_32F,
+                             /*tensor_cores=*/false));
   ASSERT_OK(multiplier.Enqueue(a.get(), a.get(), b.get(), 8, 8, 8));
   EXPECT_FAILS(multiplier.Enqueue(a.get(), b.get(), b.get(), 8, 8, 8), "overlaps");
   EXPECT_FAILS(multiplier.Enqueue(a.get(), a.get(), b.get(), 9, 8, 8), "out of range");

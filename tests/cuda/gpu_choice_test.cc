@@ -1,4 +1,7 @@
+#include <future>
+
 #include "backends/registry.h"
+#include "backends/wrappers/fallback_backend.h"
 #include "cli/subcommands.h"
 #include "cuda/emulated_gpu.h"
 #include "lczero/network_writer.h"
@@ -70,9 +73,34 @@ TEST_F(GpuChoice, SuitsTheCardAndSaysWhy) {
 
   machine.devices[0] = {.name = "GeForce GTX 1080", .capability = 61};
   EXPECT_THAT(Chosen("auto"), StartsWith("cudnn "));
+  machine.cudnn_version = 91100;
+  EXPECT_THAT(Chosen("cudnn"), HasSubstr("GTX 1080 needs cuDNN 9.10 or earlier"));
+  machine.cudnns_cuda_version = 11080;
+  EXPECT_THAT(Chosen("cudnn"), HasSubstr("this cuDNN is for CUDA 11"));
   machine.has_cudnn = false;
   EXPECT_THAT(Chosen("auto"), StartsWith("cpu"));
   EXPECT_THAT(notices, HasSubstr("libcudnn"));
+}
+
+TEST_F(GpuChoice, TimesBothLayoutsWithoutTensorCoresAndRemembersTheTimes) {
+  machine.devices[0] = {.name = "GeForce GTX 1650", .capability = 75};
+  std::string slow;
+  std::set<std::string> seen;
+  machine.seconds_for = [&](const std::string& name) {
+    if (name.starts_with("cuDNN")) seen.insert(name);
+    return name == slow ? 1.0 : 0.001;
+  };
+  const auto layouts_in_play = [&](const std::string& options) {
+    const std::unique_ptr<Backend> backend = Load("cudnn-fp16", "tune=true," + options).value();
+    seen.clear();
+    AnswersOf(*backend, std::vector{RandomGame(1, 9)});
+    return seen;
+  };
+  slow = "cuDNN NHWC";
+  EXPECT_THAT(layouts_in_play("retune=true"), testing::ElementsAre("cuDNN NCHW"));
+  slow = "cuDNN NCHW";
+  EXPECT_THAT(layouts_in_play(""), testing::ElementsAre("cuDNN NCHW"));
+  EXPECT_THAT(layouts_in_play("retune=true"), testing::ElementsAre("cuDNN NHWC"));
 }
 
 TEST_F(GpuChoice, WithoutAGpuOnlyAnOpenChoiceTakesTheCpu) {
@@ -86,7 +114,7 @@ TEST_F(GpuChoice, WithoutAGpuOnlyAnOpenChoiceTakesTheCpu) {
 }
 
 TEST_F(GpuChoice, ShrinksTheBatchToFitTheCard) {
-  machine.devices[0].memory_bytes = 10 << 20;
+  machine.devices[0] = {.capability = 86, .memory_bytes = 10 << 20};
   EXPECT_THAT(Chosen("cudnn", "max_batch=64,streams=1"), HasSubstr("batches up to 16"));
   machine.devices[0].memory_bytes = 1 << 20;
   EXPECT_THAT(Chosen("cudnn"), HasSubstr("out of memory"));
@@ -120,6 +148,31 @@ TEST_F(GpuChoice, OnlyAnOpenChoiceOutlivesItsGpu) {
   EXPECT_FAILS(batch->Await(), "fell off the bus");
   EXPECT_NEAR(AnswersOf(*open, games)[1].q, q, 0.01);
   EXPECT_THAT(notices, HasSubstr("Using backend cpu"));
+  EXPECT_THAT(open->traits().description, StartsWith("cpu"));
+}
+
+TEST_F(GpuChoice, ABatchCanBeStoppedWhileTheNextBackendLoads) {
+  std::promise<void> may_load;
+  const std::unique_ptr<Backend> backend =
+      WithFallback(Load("tensor-core").value(), [&](const absl::Status& /*failure*/) {
+        may_load.get_future().wait();
+        return Load("cpu");
+      });
+  machine.mma_error = NAN;
+  std::stop_source stop;
+  stop.request_stop();
+  std::vector<std::unique_ptr<Batch>> batches;
+  // The second is made while there is no backend.
+  for (int i = 0; i < 2; ++i) {
+    Batch& batch = *batches.emplace_back(backend->NewBatch(1).value());
+    batch.Submit(1, stop.get_token());
+    EXPECT_TRUE(absl::IsCancelled(batch.Await()));
+  }
+  may_load.set_value();
+  for (const std::unique_ptr<Batch>& batch : batches) {
+    batch->Submit(1, {});
+    ASSERT_OK(batch->Await());
+  }
 }
 
 TEST_F(GpuChoice, SpreadsOverSeveralGpusInEverySpelling) {

@@ -43,7 +43,7 @@ TEST_F(GpuTraining, RoundsAsTheProcessorImitatesIt) {
 }
 
 TEST_F(GpuTraining, UpdatesAsTheProcessorDoesOnACardThatIsNearlyFull) {
-  machine.devices[0].memory_bytes = 5'600'000;
+  machine.devices[0] = {.capability = 86, .memory_bytes = 5'600'000};
   std::vector<graph::Parameters> weights;
   for (const char* backend : {"cudnn", "cpu"}) {
     const TrainingDevices devices = DevicesFor(backend, "");
@@ -99,6 +99,8 @@ TEST_F(GpuTraining, SumsOverRanksAfterWhatCameBeforeAndBeforeWhatFollows) {
 }
 
 TEST_F(GpuTraining, SaysWhatACardLacks) {
+  EXPECT_FAILS(cuda::MakeTrainingDevice(0, {TrainingPrecision::kBf16, Toggle::kOff}),
+               "needs its tensor cores");
   machine.devices[0].capability = 61;
   EXPECT_FAILS(cuda::MakeTrainingDevice(0, {.precision = TrainingPrecision::kBf16}), "no bf16");
   EXPECT_FAILS(cuda::MakeTrainingDevice(0, {.tensor_cores = Toggle::kOn}), "no tensor cores");

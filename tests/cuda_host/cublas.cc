@@ -88,7 +88,7 @@ cublasStatus_t GemmBatch(cublasHandle_t handle, cublasOperation_t trans_a,
   if (tf32 || (half && arithmetic == CUBLAS_COMPUTE_32F)) ++machine().library_tensor_core_calls;
 
   const bool adds = *static_cast<const float*>(beta) == 1;
-  const CUresult error = Defer(handle->stream, [=] {
+  const CUresult error = Defer(handle->stream, "cuBLAS", [=] {
     const Operand result = c.Span(count);
     for (int index = 0; index < count; ++index) {
       const std::vector<float> left = a.Lines(index, !turn_a, tf32);
@@ -134,6 +134,8 @@ absl::StatusOr<salvo::cuda::Cublas> salvo::cuda::LoadCublas() {
   };
   cublas.cublasSetWorkspace_v2 = [](cublasHandle_t handle, void* workspace, size_t bytes) {
     const auto lock = cuda_host::Lock();
+    const bool is_hopper = cuda_host::machine().devices[handle->device].capability >= 90;
+    if (bytes < (is_hopper ? 32U : 4U) << 20) return cuda_host::BadGemm("a small workspace");
     handle->has_workspace = cuda_host::IsOnDevice(workspace, bytes) &&
                             reinterpret_cast<uintptr_t>(workspace) % 256 == 0;
     return handle->has_workspace ? CUBLAS_STATUS_SUCCESS : cuda_host::BadGemm("a bad workspace");

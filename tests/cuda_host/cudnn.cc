@@ -14,16 +14,28 @@ struct cudnnContext {
   std::set<std::array<int, 3>> shapes_run;
 };
 
-// Sizes are in the order n, c, h, w, and the data in the order n, h, w, c.
+// Sizes are in the order n, c, h, w, whatever the layout.
 struct cudnnTensorStruct {
   cuda_host::Operand At(const void* data) const {
     return {data, static_cast<size_t>(n) * c * h * w, type != CUDNN_DATA_FLOAT,
             type == CUDNN_DATA_BFLOAT16};
   }
+  // To the order n, h, w, c in which the stand-in computes, or back from it.
+  std::vector<float> Reordered(std::vector<float> values, bool back = false) const {
+    if (layout == CUDNN_TENSOR_NHWC) return values;
+    std::vector<float> result(values.size());
+    const size_t cells = static_cast<size_t>(h) * w;
+    for (size_t first = 0; first < values.size(); ++first) {
+      const size_t last = (first / cells / c * cells + first % cells) * c + first / cells % c;
+      result[back ? first : last] = values[back ? last : first];
+    }
+    return result;
+  }
   bool operator==(const cudnnTensorStruct&) const = default;
 
   cudnnDataType_t type;
   int n, c, h, w;
+  cudnnTensorFormat_t layout = CUDNN_TENSOR_NHWC;
 };
 struct cudnnFilterStruct : cudnnTensorStruct {};
 
@@ -62,11 +74,11 @@ cudnnStatus_t Delete(Object* object) {
 
 cudnnStatus_t Describe(cudnnTensorStruct* tensor, cudnnTensorFormat_t format, cudnnDataType_t type,
                        int n, int c, int h, int w) {
-  if (format != CUDNN_TENSOR_NHWC ||
+  if ((format != CUDNN_TENSOR_NHWC && format != CUDNN_TENSOR_NCHW) ||
       !std::set{CUDNN_DATA_HALF, CUDNN_DATA_FLOAT, CUDNN_DATA_BFLOAT16}.contains(type) ||
       std::min({n, c, h, w}) < 1)
     return Bad("a bad tensor");
-  *tensor = {type, n, c, h, w};
+  *tensor = {type, n, c, h, w, format};
   return CUDNN_STATUS_SUCCESS;
 }
 
@@ -76,7 +88,11 @@ struct Problem {
     if (x.type != w.type || x.type != y.type ||
         (x.type != CUDNN_DATA_HALF && convolution.sums != CUDNN_DATA_FLOAT))
       return Bad("no such combination of types");
-    if (w.h != 3 || w.w != 3 || x.c != w.c || y != cudnnTensorStruct{x.type, x.n, w.n, x.h, x.w})
+    if (x.type == CUDNN_DATA_BFLOAT16 && convolution.math == CUDNN_FMA_MATH)
+      return Refuse(CUDNN_STATUS_NOT_SUPPORTED, "bf16 without tensor cores");
+    if (x.layout != w.layout) return Bad("the layouts differ");
+    if (w.h != 3 || w.w != 3 || x.c != w.c ||
+        y != cudnnTensorStruct{x.type, x.n, w.n, x.h, x.w, x.layout})
       return Bad("the sizes do not match");
     if (x.c % 8 != 0 || y.c % 8 != 0) ++machine().ragged_library_calls;
     const bool supported =
@@ -174,11 +190,13 @@ cudnnStatus_t Enqueue(cudnnHandle_t handle, const Problem& problem, Algorithm al
   if (tf32 || (math == CUDNN_TENSOR_OP_MATH && algorithm != kImplicit))
     ++machine().library_tensor_core_calls;
 
-  const CUresult error = Defer(handle->stream, [=] {
+  const char* const name = problem.x.layout == CUDNN_TENSOR_NHWC ? "cuDNN NHWC" : "cuDNN NCHW";
+  const CUresult error = Defer(handle->stream, name, [=] {
     std::memset(workspace, 0xff, needed);
-    std::vector<float> sums = problem.Convolve(x.Read(tf32), w.Read(tf32));
+    std::vector<float> sums =
+        problem.Convolve(problem.x.Reordered(x.Read(tf32)), problem.w.Reordered(w.Read(tf32)));
     finish(sums);
-    y.Write(sums);
+    y.Write(problem.y.Reordered(sums, /*back=*/true));
   });
   return error == CUDA_SUCCESS ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
 }
@@ -207,8 +225,10 @@ cudnnStatus_t FusedForward(cudnnHandle_t handle, const void* alpha, cudnnTensorD
   if (*static_cast<const float*>(alpha) != 1 || !IsZeroOrOne(z_factor))
     return Bad("the factors are not 1.0f and 0.0f");
   if ((!relu && activation->mode != CUDNN_ACTIVATION_IDENTITY) ||
-      activation->nans != CUDNN_NOT_PROPAGATE_NAN || algorithm != kPrecomputed) {
-    return Refuse(CUDNN_STATUS_NOT_SUPPORTED, "no fused form of that activation and algorithm");
+      activation->nans != CUDNN_NOT_PROPAGATE_NAN || algorithm != kPrecomputed ||
+      convolution->sums != CUDNN_DATA_FLOAT) {
+    return Refuse(CUDNN_STATUS_NOT_SUPPORTED,
+                  "no fused form of that activation, algorithm and type");
   }
   if (*z != *y || *bias != cudnnTensorStruct{y->type, 1, y->c, 1, 1})
     return Bad("the residual or the bias does not match the output");
@@ -341,7 +361,18 @@ absl::StatusOr<salvo::cuda::Cudnn> salvo::cuda::LoadCudnn() {
   if (!machine().has_cudnn) return absl::FailedPreconditionError("libcudnn.so: not emulated");
   Cudnn cudnn;
   cudnn.cudnnGetErrorString = [](cudnnStatus_t) { return LastReason().c_str(); };
-  cudnn.cudnnCreate = New;
+  cudnn.cudnnGetVersion = [] { return machine().cudnn_version; };
+  cudnn.cudnnGetCudartVersion = []() -> size_t {
+    return machine().cudnns_cuda_version > 0 ? machine().cudnns_cuda_version : CUDA_VERSION;
+  };
+  cudnn.cudnnCreate = [](cudnnHandle_t* handle) {
+    if (machine().cudnns_cuda_version / 1000 != CUDA_VERSION / 1000 &&
+        machine().cudnns_cuda_version > 0)
+      Fault("a cuDNN for another CUDA has ended the process");
+    if (machine().cudnn_version >= 91100 && machine().devices[CurrentDevice()].capability < 75)
+      Fault("cuDNN has no code for the card");
+    return New(handle);
+  };
   cudnn.cudnnCreateTensorDescriptor = New;
   cudnn.cudnnCreateFilterDescriptor = New;
   cudnn.cudnnCreateConvolutionDescriptor = New;

@@ -30,6 +30,12 @@ struct Allocation {
 thread_local int current_device = kNoContext;
 thread_local int captures_on_this_thread = 0;
 std::map<const char*, Allocation> allocations;
+std::chrono::duration<double> modelled_time;
+
+Clock::time_point Now() {
+  if (!machine().seconds_for) return Clock::now();
+  return Clock::time_point(std::chrono::duration_cast<Clock::duration>(modelled_time));
+}
 
 std::map<std::string, Kernel>& Kernels() {
   static std::map<std::string, Kernel> kernels;
@@ -192,6 +198,14 @@ CUresult Defer(CUstream stream, Work work) {
   return CUDA_SUCCESS;
 }
 
+CUresult Defer(CUstream stream, const std::string& name, Work work) {
+  return Defer(stream, [name, work = std::move(work)] {
+    if (machine().seconds_for)
+      modelled_time += std::chrono::duration<double>(machine().seconds_for(name));
+    work();
+  });
+}
+
 CUresult Synchronise(CUstream stream) {
   const auto lock = Lock();
   if (const CUresult error = OutsideCapture()) return error;
@@ -284,9 +298,11 @@ CUresult LaunchKernel(CUfunction function, unsigned columns, unsigned rows, unsi
     return Invalid("the arguments are not those of " + kernel.name);
   }
   const auto* const first = static_cast<const char*>(extra[1]);
-  return Defer(stream, [=, &kernel, arguments = std::vector(first, first + kernel.argument_bytes)] {
-    RunGrid({columns, rows}, threads, shared_bytes, [&] { kernel.run(arguments.data()); });
-  });
+  return Defer(
+      stream, kernel.name,
+      [=, &kernel, arguments = std::vector(first, first + kernel.argument_bytes)] {
+        RunGrid({columns, rows}, threads, shared_bytes, [&] { kernel.run(arguments.data()); });
+      });
 }
 
 void EmulateKernels(Driver& driver) {
@@ -452,7 +468,7 @@ void EmulateEvents(Driver& driver) {
       return CUDA_SUCCESS;
     }
     event->time = std::make_shared<Clock::time_point>();
-    const CUresult error = Defer(stream, [time = event->time] { *time = Clock::now(); });
+    const CUresult error = Defer(stream, [time = event->time] { *time = Now(); });
     event->position = event->stream->finished + event->stream->pending.size();
     return error;
   };
@@ -507,6 +523,9 @@ void EmulateGraphs(Driver& driver) {
                                           unsigned long long /*flags*/) {
     *replay = new CUgraphExec_st{*graph};
     return CUDA_SUCCESS;
+  };
+  driver.cuGraphUpload = [](CUgraphExec /*replay*/, CUstream stream) {
+    return Defer(stream, [] {});
   };
   driver.cuGraphLaunch = [](CUgraphExec replay, CUstream stream) {
     const auto lock = Lock();

@@ -35,6 +35,8 @@ bool IsCapturing(CUstream stream);
 
 // Fails unless the stream belongs to the current device.
 CUresult Defer(CUstream stream, std::function<void()> work);
+// The same for a kernel or a library's call, which takes time: see Machine::seconds_for.
+CUresult Defer(CUstream stream, const std::string& name, std::function<void()> work);
 CUresult Synchronise(CUstream stream);
 
 struct Kernel {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,11 @@ struct Machine {
   bool has_driver = true;
   int driver_version = 13000;
   bool has_cudnn = true;
+  size_t cudnn_version = 91000;
+  size_t cudnns_cuda_version = 0;  // 0 for that of the build.
+  // Is told of every kernel or library call as it runs, and says how many seconds that takes. The
+  // card's clock then counts only these.
+  std::function<double(const std::string& name)> seconds_for = nullptr;
   int ranks_alike = 1;  // NCCL sums as if this many ranks held the same values.
 
   // Faults.

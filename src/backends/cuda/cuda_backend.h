@@ -17,6 +17,7 @@ struct Settings {
   int max_batch = 512;  // Larger batches are split. Halved while the device lacks the memory.
   int streams = 2;
   bool tune = true;
+  bool retune = false;
   bool graph_capture = true;
   bool tf32 = false;                    // For kCudnn.
   Toggle tensor_cores = Toggle::kAuto;  // For kCudnnFp16.
@@ -29,6 +30,7 @@ struct Settings {
 inline constexpr int kVolta = 70;   // Tensor cores.
 inline constexpr int kTuring = 75;  // The instructions for them that our kernels use.
 inline constexpr int kAmpere = 80;  // bf16 and TF32.
+inline constexpr int kHopper = 90;  // Products that need a large workspace.
 
 struct DeviceInfo {
   std::string name;

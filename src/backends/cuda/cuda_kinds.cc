@@ -21,6 +21,7 @@ absl::StatusOr<Settings> ReadSettings(Kind kind, BackendOptions& options) {
   ASSIGN_OR_RETURN(settings.max_batch, options.Integer("max_batch", settings.max_batch, 1, 1024));
   ASSIGN_OR_RETURN(settings.streams, options.Integer("streams", settings.streams, 1, 8));
   ASSIGN_OR_RETURN(settings.tune, options.Boolean("tune", settings.tune));
+  ASSIGN_OR_RETURN(settings.retune, options.Boolean("retune", settings.retune));
   ASSIGN_OR_RETURN(settings.graph_capture, options.Boolean("graph_capture", true));
   if (kind == Kind::kCudnn) {
     ASSIGN_OR_RETURN(settings.tf32, options.Boolean("tf32", settings.tf32));
@@ -82,6 +83,7 @@ BackendModes CudnnModes() {
   BackendModes modes{{{"", kFp32Tolerance}, {"tf32=true", kFp16Tolerance}}, {}, {"fp32"}};
   for (size_t i = 0; i < kTrainingPrecisionNames.size(); ++i) {
     for (const bool on : {false, true}) {
+      if (!on && static_cast<TrainingPrecision>(i) == TrainingPrecision::kBf16) continue;
       modes.training.push_back(
           {.options = "",
            .tolerance = kGradientTolerances[on && i == 0 ? 1 : i],

@@ -36,6 +36,7 @@ if has_cuda
     'runtime/matrix_multiplier.cc',
     'runtime/primitive_check.cc',
     'runtime/runtime.cc',
+    'runtime/timings.cc',
     'training/gradient_exchange.cc',
     'training/training_convolver.cc',
     'training/training_device.cc',

@@ -1,7 +1,11 @@
 #include "backends/wrappers/fallback_backend.h"
 
 #include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <list>
 #include <mutex>
+#include <thread>
 
 #include "base/status_macros.h"
 
@@ -11,20 +15,29 @@ namespace {
 class FallbackBackend : public Backend {
  public:
   FallbackBackend(std::shared_ptr<Backend> first, Successor successor)
-      : traits_(first->traits()), successor_(std::move(successor)), current_(std::move(first)) {}
+      : successor_(std::move(successor)), current_(std::move(first)) {
+    Publish(current_->traits());
+  }
 
-  const BackendTraits& traits() const override { return traits_; }
+  const BackendTraits& traits() const override { return *traits_; }
 
+  // It does not wait for a successor: the batch's Await does, which can be stopped.
   absl::StatusOr<std::unique_ptr<Batch>> NewBatch(int capacity) override {
-    ASSIGN_OR_RETURN(Placed placed, Place(capacity, nullptr, absl::OkStatus()));
-    return std::make_unique<FallbackBatch>(*this, std::move(placed));
+    std::stop_source at_once;
+    at_once.request_stop();
+    absl::StatusOr<Placed> placed = Place(capacity, nullptr, absl::OkStatus(), at_once.get_token());
+    if (absl::IsCancelled(placed.status()))
+      placed = Placed{nullptr, std::make_unique<Unplaced>(capacity)};
+    RETURN_IF_ERROR(placed.status());
+    return std::make_unique<FallbackBatch>(*this, *std::move(placed));
   }
 
   absl::Status SetThreads(int threads) override {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
+    replaced_.wait(lock, [this] { return !replacing_; });
     RETURN_IF_ERROR(current_->SetThreads(threads));
     threads_ = threads;
-    traits_ = current_->traits();
+    Publish(current_->traits());
     return absl::OkStatus();
   }
 
@@ -33,6 +46,20 @@ class FallbackBackend : public Backend {
   struct Placed {
     std::shared_ptr<Backend> backend;
     std::unique_ptr<Batch> batch;
+  };
+
+  // Holds queries while there is no backend to take them.
+  class Unplaced : public Batch {
+   public:
+    explicit Unplaced(int capacity) : queries_(capacity) {}
+
+    std::span<Query> queries() override { return queries_; }
+    std::span<const Answer> answers() const override { return {}; }
+    void Submit(int /*size*/, std::stop_token /*stop*/) override {}
+    absl::Status Await() override { return absl::UnavailableError("there is no backend yet"); }
+
+   private:
+    std::vector<Query> queries_;
   };
 
   class FallbackBatch : public Batch {
@@ -55,7 +82,7 @@ class FallbackBackend : public Backend {
         absl::Status status = placed_.batch->Await();
         if (status.ok() || absl::IsCancelled(status)) return status;
         ASSIGN_OR_RETURN(Placed moved, owner_.Place(static_cast<int>(queries().size()),
-                                                    placed_.backend.get(), status));
+                                                    placed_.backend.get(), status, stop_));
         std::ranges::copy(queries().first(size_), moved.batch->queries().begin());
         std::swap(placed_, moved);
         placed_.batch->Submit(size_, stop_);
@@ -70,24 +97,55 @@ class FallbackBackend : public Backend {
   };
 
   // A batch on any backend but `failed`.
-  absl::StatusOr<Placed> Place(int capacity, const Backend* failed, absl::Status failure) {
-    const std::lock_guard lock(mutex_);
+  absl::StatusOr<Placed> Place(int capacity, const Backend* failed, absl::Status failure,
+                               const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
     for (;; failed = current_.get()) {
-      if (failed == current_.get()) {
-        ASSIGN_OR_RETURN(current_, successor_(failure));
-        if (threads_) RETURN_IF_ERROR(current_->SetThreads(*threads_));
+      if (failed == current_.get() && !std::exchange(replacing_, true)) {
+        builder_ = std::jthread([this, failure] { Replace(failure); });
       }
+      if (!replaced_.wait(lock, stop, [this] { return !replacing_; }))
+        return absl::CancelledError();
+      if (failed == current_.get()) return refusal_;
       absl::StatusOr<std::unique_ptr<Batch>> batch = current_->NewBatch(capacity);
       if (batch.ok()) return Placed{current_, *std::move(batch)};
       failure = batch.status();
     }
   }
 
-  BackendTraits traits_;
+  // Loading and tuning take seconds, which a search on the clock may not have. So this has a thread
+  // of its own.
+  void Replace(const absl::Status& failure) {
+    absl::StatusOr<std::unique_ptr<Backend>> next = successor_(failure);
+    const std::lock_guard lock(mutex_);
+    refusal_ = next.ok() && threads_ ? (*next)->SetThreads(*threads_) : next.status();
+    if (refusal_.ok()) {
+      current_ = *std::move(next);
+      BackendTraits smaller = current_->traits();
+      for (int BackendTraits::*const size :
+           {&BackendTraits::best_batch, &BackendTraits::cheap_batch,
+            &BackendTraits::batches_in_flight}) {
+        smaller.*size = std::min(smaller.*size, traits().*size);
+      }
+      Publish(std::move(smaller));
+    }
+    replacing_ = false;
+    replaced_.notify_all();
+  }
+
+  // Other threads may still be reading the earlier ones.
+  void Publish(BackendTraits traits) { traits_ = &all_traits_.emplace_back(std::move(traits)); }
+
   const Successor successor_;
+  std::atomic<const BackendTraits*> traits_;
+  std::condition_variable_any replaced_;
   std::mutex mutex_;  // Guards what follows.
+  std::list<BackendTraits> all_traits_;
   std::shared_ptr<Backend> current_;
   std::optional<int> threads_;  // Once set, successors get it too.
+  bool replacing_ = false;
+  absl::Status refusal_;  // Why there was no successor.
+  std::jthread builder_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace salvo {
 // Makes a replacement for a backend that has failed with that error.
 using Successor = std::function<absl::StatusOr<std::unique_ptr<Backend>>(const absl::Status&)>;
 
-// Moving on to a successor leaves the traits as they were.
+// The traits become the successor's, but no size grows: a search may have made its batches already.
 std::unique_ptr<Backend> WithFallback(std::unique_ptr<Backend> first, Successor successor);
 
 }  // namespace salvo

@@ -3,6 +3,7 @@
 
 #include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/runtime/kernel_calls.h"
+#include "backends/cuda/runtime/timings.h"
 
 namespace salvo::cuda {
 
@@ -27,16 +28,19 @@ class Convolver {
   // Uploads weights given as [output][tap][input], and numbers them.
   virtual absl::StatusOr<int> AddFilters(std::span<const float> weights,
                                          std::span<const float> biases, int inputs) = 0;
-  // Comes after all the filters. No tensor will be larger than `tensor_bytes`.
-  virtual absl::Status AddStream(CUstream stream, size_t tensor_bytes) = 0;
+  // Comes after all the filters. No batch will have more boards.
+  virtual absl::Status AddStream(CUstream stream, int boards) = 0;
   // The first call with each shape may time the alternatives, so it must not be captured.
   virtual absl::Status Enqueue(CUstream stream, const Convolution& convolution) = 0;
 };
 
 using MadeConvolver = absl::StatusOr<std::unique_ptr<Convolver>>;
 
-MadeConvolver MakeCudnnConvolver(const Settings& settings, const DeviceInfo& device);
-MadeConvolver MakeMmaConvolver(const Settings& settings, const DeviceInfo& device);
+// Without timings they guess.
+MadeConvolver MakeCudnnConvolver(const Settings& settings, const DeviceInfo& device,
+                                 Timings* timings);
+MadeConvolver MakeMmaConvolver(const Settings& settings, const DeviceInfo& device,
+                               Timings* timings);
 
 // Whether fp16 library calls may use tensor cores.
 inline bool UsesTensorCores(const Settings& settings, const DeviceInfo& device) {

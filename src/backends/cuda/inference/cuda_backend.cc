@@ -41,9 +41,9 @@ class CudaBackend : public Backend {
 
   absl::Status Start(const graph::Graph& fused, const Settings& settings,
                      const DeviceInfo& device) {
-    ASSIGN_OR_RETURN(convolver_, settings.kind == Kind::kTensorCore
-                                     ? MakeMmaConvolver(settings, device)
-                                     : MakeCudnnConvolver(settings, device));
+    if (settings.tune) timings_ = std::make_unique<Timings>(settings, device);
+    const auto make = settings.kind == Kind::kTensorCore ? MakeMmaConvolver : MakeCudnnConvolver;
+    ASSIGN_OR_RETURN(convolver_, make(settings, device, timings_.get()));
     RETURN_IF_ERROR(network_.Upload(fused, *convolver_));
     for (int i = 0; i < settings.streams; ++i) {
       RETURN_IF_ERROR(pool_.streams.emplace_back(network_, *convolver_).Start(settings, device));
@@ -81,10 +81,12 @@ class CudaBackend : public Backend {
       }
     }
     traits_.cheap_batch = std::min(traits_.cheap_batch, traits_.best_batch);
+    timings_->Save();
     return absl::OkStatus();
   }
 
   BackendTraits traits_;
+  std::unique_ptr<Timings> timings_;  // Null unless it tunes.
   StreamPool pool_;
   DeviceNetwork network_;
   std::unique_ptr<Convolver> convolver_;  // Its handles go before the streams that they use.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "absl/strings/str_cat.h"
 #include "backends/cuda/inference/convolver.h"
 #include "backends/cuda/runtime/cudnn_layer.h"
 #include "base/status_macros.h"
@@ -13,29 +14,49 @@ namespace {
 // The one algorithm that cuDNN documents for every form of its fused call.
 constexpr auto kFusable = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
 
+// From [output][tap][input] to [output][input][tap].
+std::vector<float> WithTapsLast(std::span<const float> weights, size_t inputs) {
+  constexpr size_t kTaps = graph::kConvolutionTaps;
+  std::vector<float> turned(weights.size());
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const size_t within = i % (kTaps * inputs);
+    turned[i - within + within % inputs * kTaps + within / inputs] = weights[i];
+  }
+  return turned;
+}
+
 class CudnnConvolver : public Convolver {
  public:
-  CudnnConvolver(const Cudnn& cudnn, const CudnnMode& mode, bool tune)
-      : cudnn_(cudnn), mode_(mode), tune_(tune) {}
+  CudnnConvolver(const Cudnn& cudnn, const CudnnMode& mode, Timings* timings)
+      : cudnn_(cudnn), mode_(mode), timings_(timings) {}
 
   std::string description() const override { return mode_.description; }
   bool half() const override { return mode_.data == CUDNN_DATA_HALF; }
   int channel_multiple() const override { return 8; }  // Tensor cores need it.
 
   absl::StatusOr<int> AddFilters(std::span<const float> weights, std::span<const float> biases,
-                                 int /*inputs*/) override {
+                                 int inputs) override {
     ASSIGN_OR_RETURN(biases_.emplace_back(), UploadAs(half(), biases));
     ASSIGN_OR_RETURN(filters_.emplace_back(), UploadAs(half(), weights));
+    if (MayTurn()) {
+      ASSIGN_OR_RETURN(turned_filters_.emplace_back(),
+                       UploadAs(half(), WithTapsLast(weights, inputs)));
+    }
+    widest_ = std::max<size_t>({widest_, biases.size(), static_cast<size_t>(inputs)});
     largest_filters_ = std::max(largest_filters_, weights.size_bytes());
     return static_cast<int>(filters_.size()) - 1;
   }
 
-  absl::Status AddStream(CUstream stream, size_t tensor_bytes) override {
+  absl::Status AddStream(CUstream stream, int boards) override {
+    const size_t tensor_bytes = widest_ * boards * kSquares * (half() ? 2 : 4);
     ASSIGN_OR_RETURN(auto handle, Create(cudnn_, cudnn_.cudnnCreate, cudnn_.cudnnDestroy));
     RETURN_IF_ERROR(cudnn_.Check(cudnn_.cudnnSetStream(handle.get(), stream), "starting"));
     workspace_bytes_ = WorkspaceBytes(tensor_bytes + largest_filters_);
-    ASSIGN_OR_RETURN(DeviceMemory workspace, Allocate(workspace_bytes_));
-    contexts_.emplace(stream, Context{std::move(handle), std::move(workspace)});
+    Context& context = contexts_.emplace(stream, Context{stream, std::move(handle)}).first->second;
+    ASSIGN_OR_RETURN(context.workspace, Allocate(workspace_bytes_));
+    if (!MayTurn()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(context.turned_input, Allocate(tensor_bytes));
+    ASSIGN_OR_RETURN(context.turned_output, Allocate(tensor_bytes));
     return absl::OkStatus();
   }
 
@@ -44,22 +65,13 @@ class CudnnConvolver : public Convolver {
     const Epilogue& epilogue = call.epilogue;
     const std::tuple shape(call.boards, call.inputs, epilogue.channels);
     if (!plans_.contains(shape)) {
-      ASSIGN_OR_RETURN(Plan plan, Describe(call));
-      RETURN_IF_ERROR(ChooseAlgorithm(context, call, plan));
+      ASSIGN_OR_RETURN(Plan plan, ChoosePlan(context, call));
       plans_.emplace(shape, std::move(plan));
     }
-    const Plan& plan = plans_.at(shape);
-    const Queue queue{stream, half()};
-    const bool cudnn_has_it =
-        epilogue.activation == Activation::kRelu || epilogue.activation == Activation::kNone;
-    if (plan.algorithm == kFusable && cudnn_has_it) {
-      RETURN_IF_ERROR(EnqueueFused(context, plan, call));
-    } else {
-      RETURN_IF_ERROR(EnqueuePlain(context, plan, call));
-      RETURN_IF_ERROR(FinishInPlace(queue, call.boards * kSquares, epilogue));
-    }
+    RETURN_IF_ERROR(Follow(context, plans_.at(shape), call));
     if (!call.means) return absl::OkStatus();
-    return MeanOverSquares(queue, call.boards, {epilogue.output, epilogue.channels, call.means});
+    return MeanOverSquares({stream, half()}, call.boards,
+                           {epilogue.output, epilogue.channels, call.means});
   }
 
  private:
@@ -68,15 +80,79 @@ class CudnnConvolver : public Convolver {
   static constexpr float kZero = 0;
 
   struct Context {
+    CUstream stream;
     CudnnObject<cudnnHandle_t> handle;
-    DeviceMemory workspace;
+    DeviceMemory workspace = {};
+    DeviceMemory turned_input = {};
+    DeviceMemory turned_output = {};
   };
 
   struct Plan : CudnnLayer {
     CudnnObject<cudnnActivationDescriptor_t> identity;
     CudnnObject<cudnnActivationDescriptor_t> relu;
+    bool turns;  // Whether cuDNN gets transposed copies, with the channels first.
     cudnnConvolutionFwdAlgo_t algorithm = kFusable;
+    bool may_fuse = true;
   };
+
+  // Tensor cores want the channels last, as Salvo has them. Without tensor cores, cuDNN has been
+  // twenty times faster with the channels first, which repays transposing before and after.
+  bool MayTurn() const { return mode_.math == CUDNN_FMA_MATH && (timings_ || half()); }
+
+  absl::StatusOr<Plan> ChoosePlan(const Context& context, const Convolution& call) const {
+    if (!timings_ || !MayTurn()) return MakePlan(context, call, MayTurn());
+    absl::StatusOr<Plan> fastest;
+    double best = INFINITY;
+    for (const bool turns : {false, true}) {
+      ASSIGN_OR_RETURN(Plan plan, MakePlan(context, call, turns));
+      const std::string name = absl::StrCat(
+          "cuDNN ", cudnn_.cudnnGetVersion(), " ", mode_.description, " ", turns, " ",
+          plan.algorithm, " ", call.boards, " ", call.inputs, " ", call.epilogue.channels);
+      ASSIGN_OR_RETURN(const double seconds, timings_->Seconds(name, context.stream, [&] {
+        return Follow(context, plan, call);
+      }));
+      if (seconds < best) fastest = std::move(plan);
+      best = std::min(best, seconds);
+    }
+    return fastest;
+  }
+
+  absl::Status Follow(const Context& context, Plan& plan, const Convolution& call) const {
+    const Epilogue& epilogue = call.epilogue;
+    const bool cudnn_has_it =
+        epilogue.activation == Activation::kRelu || epilogue.activation == Activation::kNone;
+    if (plan.may_fuse && !plan.turns && plan.algorithm == kFusable && cudnn_has_it) {
+      // cuDNN does not promise the fused call for every type and card.
+      const cudnnStatus_t status = EnqueueFused(context, plan, call);
+      if (status == CUDNN_STATUS_SUCCESS) return absl::OkStatus();
+      plan.may_fuse = false;
+    }
+    const Queue queue{context.stream, half()};
+    const Tensors tensors = TensorsOf(context, plan, call);
+    if (plan.turns) {
+      RETURN_IF_ERROR(Transpose(queue, call.boards, {kSquares, call.inputs}, call.input,
+                                context.turned_input.get()));
+    }
+    RETURN_IF_ERROR(EnqueuePlain(context, plan, tensors));
+    if (plan.turns) {
+      RETURN_IF_ERROR(Transpose(queue, call.boards, {epilogue.channels, kSquares}, tensors.output,
+                                epilogue.output));
+    }
+    return FinishInPlace(queue, call.boards * kSquares, epilogue);
+  }
+
+  // What cuDNN is given.
+  struct Tensors {
+    const void* input;
+    const void* filters;
+    void* output;
+  };
+
+  Tensors TensorsOf(const Context& context, const Plan& plan, const Convolution& call) const {
+    if (!plan.turns) return {call.input, filters_[call.filters].get(), call.epilogue.output};
+    return {context.turned_input.get(), turned_filters_[call.filters].get(),
+            context.turned_output.get()};
+  }
 
   absl::StatusOr<CudnnObject<cudnnActivationDescriptor_t>> DescribeActivation(
       cudnnActivationMode_t mode) const {
@@ -89,12 +165,16 @@ class CudnnConvolver : public Convolver {
     return activation;
   }
 
-  absl::StatusOr<Plan> Describe(const Convolution& call) const {
-    ASSIGN_OR_RETURN(CudnnLayer layer, CudnnLayer::Describe(cudnn_, mode_, call.boards, call.inputs,
-                                                            call.epilogue.channels));
+  absl::StatusOr<Plan> MakePlan(const Context& context, const Convolution& call, bool turns) const {
+    ASSIGN_OR_RETURN(
+        CudnnLayer layer,
+        CudnnLayer::Describe(cudnn_, mode_, call.boards, call.inputs, call.epilogue.channels,
+                             turns ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC));
     ASSIGN_OR_RETURN(auto identity, DescribeActivation(CUDNN_ACTIVATION_IDENTITY));
     ASSIGN_OR_RETURN(auto relu, DescribeActivation(CUDNN_ACTIVATION_RELU));
-    return Plan{std::move(layer), std::move(identity), std::move(relu)};
+    Plan plan{std::move(layer), std::move(identity), std::move(relu), turns};
+    RETURN_IF_ERROR(ChooseAlgorithm(context, TensorsOf(context, plan, call), plan));
+    return plan;
   }
 
   // Transforms in fp16 would round more than the backend promises.
@@ -110,25 +190,25 @@ class CudnnConvolver : public Convolver {
            bytes <= workspace_bytes_;
   }
 
-  absl::Status ChooseAlgorithm(const Context& context, const Convolution& call, Plan& plan) const {
+  absl::Status ChooseAlgorithm(const Context& context, const Tensors& tensors, Plan& plan) const {
     plan.algorithm =
         Fits(context, plan, kFusable) ? kFusable : CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM;
-    if (!tune_) return absl::OkStatus();
+    if (!timings_) return absl::OkStatus();
     std::array<cudnnConvolutionFwdAlgoPerf_t, 2 * CUDNN_CONVOLUTION_FWD_ALGO_COUNT> results{};
     int count = 0;
-    RETURN_IF_ERROR(
-        cudnn_.Check(cudnn_.cudnnFindConvolutionForwardAlgorithmEx(
-                         context.handle.get(), plan.input.get(), call.input, plan.filters.get(),
-                         filters_[call.filters].get(), plan.convolution.get(), plan.output.get(),
-                         call.epilogue.output, results.size(), &count, results.data(),
-                         context.workspace.get(), workspace_bytes_),
-                     "timing convolutions"));
+    RETURN_IF_ERROR(cudnn_.Check(
+        cudnn_.cudnnFindConvolutionForwardAlgorithmEx(
+            context.handle.get(), plan.input.get(), tensors.input, plan.filters.get(),
+            tensors.filters, plan.convolution.get(), plan.output.get(), tensors.output,
+            results.size(), &count, results.data(), context.workspace.get(), workspace_bytes_),
+        "timing convolutions"));
     float best = INFINITY;
     // The list includes failures, and math types other than the one that was asked for.
     for (const cudnnConvolutionFwdAlgoPerf_t& result : std::span(results).first(count)) {
       // An estimate. The other algorithms need a second pass, for the epilogue.
       constexpr float kSecondPassCost = 1.15f;
-      const float cost = result.time * (result.algo == kFusable ? 1 : kSecondPassCost);
+      const float cost =
+          result.time * (result.algo == kFusable && !plan.turns ? 1 : kSecondPassCost);
       if (result.status == CUDNN_STATUS_SUCCESS && result.mathType == mode_.math && cost < best &&
           IsAccurate(result.algo) && Fits(context, plan, result.algo)) {
         best = cost;
@@ -139,36 +219,36 @@ class CudnnConvolver : public Convolver {
   }
 
   absl::Status EnqueuePlain(const Context& context, const Plan& plan,
-                            const Convolution& call) const {
-    return cudnn_.Check(cudnn_.cudnnConvolutionForward(
-                            context.handle.get(), &kOne, plan.input.get(), call.input,
-                            plan.filters.get(), filters_[call.filters].get(),
-                            plan.convolution.get(), plan.algorithm, context.workspace.get(),
-                            workspace_bytes_, &kZero, plan.output.get(), call.epilogue.output),
-                        "convolving");
+                            const Tensors& tensors) const {
+    return cudnn_.Check(
+        cudnn_.cudnnConvolutionForward(context.handle.get(), &kOne, plan.input.get(), tensors.input,
+                                       plan.filters.get(), tensors.filters, plan.convolution.get(),
+                                       plan.algorithm, context.workspace.get(), workspace_bytes_,
+                                       &kZero, plan.output.get(), tensors.output),
+        "convolving");
   }
 
-  absl::Status EnqueueFused(const Context& context, const Plan& plan,
-                            const Convolution& call) const {
+  cudnnStatus_t EnqueueFused(const Context& context, const Plan& plan,
+                             const Convolution& call) const {
     const Epilogue& epilogue = call.epilogue;
     const bool relu = epilogue.activation == Activation::kRelu;
     // The residual must be a valid tensor even when its factor is zero.
-    return cudnn_.Check(
-        cudnn_.cudnnConvolutionBiasActivationForward(
-            context.handle.get(), &kOne, plan.input.get(), call.input, plan.filters.get(),
-            filters_[call.filters].get(), plan.convolution.get(), plan.algorithm,
-            context.workspace.get(), workspace_bytes_, epilogue.residual ? &kOne : &kZero,
-            plan.output.get(), epilogue.residual ? epilogue.residual : epilogue.output,
-            plan.biases.get(), biases_[call.filters].get(),
-            (relu ? plan.relu : plan.identity).get(), plan.output.get(), epilogue.output),
-        "convolving");
+    return cudnn_.cudnnConvolutionBiasActivationForward(
+        context.handle.get(), &kOne, plan.input.get(), call.input, plan.filters.get(),
+        filters_[call.filters].get(), plan.convolution.get(), plan.algorithm,
+        context.workspace.get(), workspace_bytes_, epilogue.residual ? &kOne : &kZero,
+        plan.output.get(), epilogue.residual ? epilogue.residual : epilogue.output,
+        plan.biases.get(), biases_[call.filters].get(), (relu ? plan.relu : plan.identity).get(),
+        plan.output.get(), epilogue.output);
   }
 
   Cudnn cudnn_;
   CudnnMode mode_;
-  bool tune_;
+  Timings* timings_;
   std::vector<DeviceMemory> filters_;
+  std::vector<DeviceMemory> turned_filters_;
   std::vector<DeviceMemory> biases_;  // The fused call wants them in the output's type.
+  size_t widest_ = 1;                 // In channels.
   size_t largest_filters_ = 0;
   size_t workspace_bytes_ = 0;
   std::map<CUstream, Context> contexts_;
@@ -195,10 +275,11 @@ absl::StatusOr<CudnnMode> ChooseMode(const Settings& settings, const DeviceInfo&
 
 }  // namespace
 
-MadeConvolver MakeCudnnConvolver(const Settings& settings, const DeviceInfo& device) {
+MadeConvolver MakeCudnnConvolver(const Settings& settings, const DeviceInfo& device,
+                                 Timings* timings) {
   ASSIGN_OR_RETURN(const CudnnMode mode, ChooseMode(settings, device));
-  ASSIGN_OR_RETURN(const Cudnn cudnn, LoadCudnn());
-  return std::make_unique<CudnnConvolver>(cudnn, mode, settings.tune);
+  ASSIGN_OR_RETURN(const Cudnn cudnn, LoadCudnnFor(device));
+  return std::make_unique<CudnnConvolver>(cudnn, mode, timings);
 }
 
 }  // namespace salvo::cuda

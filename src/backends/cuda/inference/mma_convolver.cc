@@ -64,8 +64,8 @@ std::vector<float> InFragmentOrder(std::span<const float> weights, size_t inputs
 
 class MmaConvolver : public Convolver {
  public:
-  MmaConvolver(std::vector<MmaKernel> kernels, bool tune, int multiprocessors)
-      : kernels_(std::move(kernels)), tune_(tune), multiprocessors_(multiprocessors) {}
+  MmaConvolver(std::vector<MmaKernel> kernels, Timings* timings, int multiprocessors)
+      : kernels_(std::move(kernels)), timings_(timings), multiprocessors_(multiprocessors) {}
 
   std::string description() const override {
     const auto any = [&](bool MmaKernel::*trait) {
@@ -90,14 +90,12 @@ class MmaConvolver : public Convolver {
     return static_cast<int>(filters_.size()) - 1;
   }
 
-  absl::Status AddStream(CUstream /*stream*/, size_t /*tensor_bytes*/) override {
-    return absl::OkStatus();
-  }
+  absl::Status AddStream(CUstream /*stream*/, int /*boards*/) override { return absl::OkStatus(); }
 
   absl::Status Enqueue(CUstream stream, const Convolution& call) override {
     const std::tuple shape(call.boards, call.inputs, call.epilogue.channels);
     if (!choices_.contains(shape)) {
-      ASSIGN_OR_RETURN(const MmaKernel* kernel, tune_ ? Fastest(stream, call) : Guess(call));
+      ASSIGN_OR_RETURN(const MmaKernel* kernel, timings_ ? Fastest(stream, call) : Guess(call));
       choices_[shape] = kernel;
     }
     return Run(*choices_[shape], stream, call);
@@ -135,7 +133,10 @@ class MmaConvolver : public Convolver {
       constexpr int kMostWaves = 8;
       const bool is_small = kernel.tile < kernels_.back().tile - 1;
       if (is_small && Blocks(kernel, call) > kMostWaves * multiprocessors_) continue;
-      ASSIGN_OR_RETURN(double cost, Seconds(stream, [&] { return Run(kernel, stream, call); }));
+      const std::string name = absl::StrCat(kernel.name(), " ", call.boards, " ", call.inputs, " ",
+                                            call.epilogue.channels);
+      ASSIGN_OR_RETURN(double cost,
+                       timings_->Seconds(name, stream, [&] { return Run(kernel, stream, call); }));
       // Rounding more must gain something. Winograd's weights are also twice the size, which
       // timing one layer in a warm cache does not show.
       constexpr double kHandicap = 1.1;
@@ -147,7 +148,7 @@ class MmaConvolver : public Convolver {
   }
 
   std::vector<MmaKernel> kernels_;  // In the order of their tiles.
-  bool tune_;
+  Timings* timings_;
   int multiprocessors_;
   std::vector<std::array<DeviceMemory, 2>> filters_;  // Direct, and for Winograd.
   std::map<std::tuple<int, int, int>, const MmaKernel*> choices_;
@@ -159,7 +160,8 @@ bool Permits(Toggle choice, bool trait) {
 
 }  // namespace
 
-MadeConvolver MakeMmaConvolver(const Settings& settings, const DeviceInfo& device) {
+MadeConvolver MakeMmaConvolver(const Settings& settings, const DeviceInfo& device,
+                               Timings* timings) {
   if (!device.has_tensor_cores)
     return absl::FailedPreconditionError(device.name + " has no tensor cores");
   RETURN_IF_ERROR(RequireMma(device));
@@ -176,7 +178,7 @@ MadeConvolver MakeMmaConvolver(const Settings& settings, const DeviceInfo& devic
   }
   if (kernels.empty())
     return absl::FailedPreconditionError("no kernel with those options fits " + device.name);
-  return std::make_unique<MmaConvolver>(std::move(kernels), settings.tune, device.multiprocessors);
+  return std::make_unique<MmaConvolver>(std::move(kernels), timings, device.multiprocessors);
 }
 
 }  // namespace salvo::cuda

@@ -10,7 +10,8 @@ absl::Status StreamContext::Start(const Settings& settings, const DeviceInfo& de
   captures_ = settings.graph_capture;
   has_mma_ = half && tensor_cores && device.kernel_capability >= kTuring;
   ASSIGN_OR_RETURN(stream_, NewStream());
-  RETURN_IF_ERROR(multiplier_.Start(stream(), half ? CUDA_R_16F : CUDA_R_32F, tensor_cores));
+  RETURN_IF_ERROR(
+      multiplier_.Start(device, stream(), half ? CUDA_R_16F : CUDA_R_32F, tensor_cores));
 
   const size_t positions = settings.max_batch;
   const size_t bytes_each = positions * (half ? 2 : 4);
@@ -21,7 +22,7 @@ absl::Status StreamContext::Start(const Settings& settings, const DeviceInfo& de
   ASSIGN_OR_RETURN(means_, Allocate(positions * largest / kSquares * sizeof(float)));
   ASSIGN_OR_RETURN(queries_, Allocate(positions * sizeof(Query)));
   ASSIGN_OR_RETURN(answers_, Allocate(positions * sizeof(Answer)));
-  return convolver_.AddStream(stream(), largest * bytes_each);
+  return convolver_.AddStream(stream(), settings.max_batch);
 }
 
 // A CUDA graph freezes its kernels' arguments, so the first and last kernels stay outside it.
@@ -43,7 +44,7 @@ absl::Status StreamContext::Enqueue(const Query* queries, Answer* answers, int p
 
 absl::Status StreamContext::ReplaySteps(int boards) {
   if (const auto captured = captured_.find(boards); captured != captured_.end()) {
-    return Check(driver().cuGraphLaunch(captured->second.get(), stream()), "replaying a graph");
+    return Replay(captured->second, stream());
   }
   // The first run tunes, and lets the libraries do what they may not during a capture.
   RETURN_IF_ERROR(EnqueueSteps(boards));

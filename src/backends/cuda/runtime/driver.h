@@ -47,6 +47,7 @@ namespace salvo::cuda {
   X(cuEventElapsedTime)           \
   X(cuEventDestroy)               \
   X(cuGraphInstantiateWithFlags)  \
+  X(cuGraphUpload)                \
   X(cuGraphLaunch)                \
   X(cuGraphDestroy)               \
   X(cuGraphExecDestroy)

@@ -73,6 +73,14 @@ absl::Status Attend(Queue queue, int boards, bool on_tensor_cores,
       .With(arguments);
 }
 
+absl::Status Transpose(Queue queue, int boards, graph::Shape shape, const void* from, void* to) {
+  const auto format = queue.half ? graph::NumberFormat::kFp16 : graph::NumberFormat::kFp32;
+  const graph::Operands operands{boards,
+                                 graph::Operand::Plain(to, {shape.channels, shape.rows}, format),
+                                 {graph::Operand::Plain(const_cast<void*>(from), shape, format)}};
+  return RowLauncher{queue.stream, operands}(graph::op::Transpose{});
+}
+
 absl::Status RunRows(CUstream stream, const graph::instruction::ForRows& task) {
   return std::visit(RowLauncher{stream, task.operands}, task.formula);
 }

@@ -26,6 +26,8 @@ absl::Status FinishAndNormalise(Queue queue, const NormArguments& arguments);
 absl::Status Attend(Queue queue, int boards, bool on_tensor_cores,
                     const AttentionArguments& arguments);
 
+// Takes the shape that each board has in `from`.
+absl::Status Transpose(Queue queue, int boards, graph::Shape shape, const void* from, void* to);
 absl::Status RunRows(CUstream stream, const graph::instruction::ForRows& task);
 absl::Status RunRows(CUstream stream, const formula::ForExamples& task);
 absl::Status SumColumns(CUstream stream, const graph::instruction::SumColumns& task);

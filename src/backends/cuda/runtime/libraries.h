@@ -11,6 +11,8 @@
 namespace salvo::cuda {
 
 #define SALVO_CUDNN_FUNCTIONS(X)                    \
+  X(cudnnGetVersion)                                \
+  X(cudnnGetCudartVersion)                          \
   X(cudnnGetErrorString)                            \
   X(cudnnCreate)                                    \
   X(cudnnDestroy)                                   \

@@ -4,21 +4,23 @@
 
 namespace salvo::cuda {
 
-absl::Status MatrixMultiplier::Start(CUstream stream, cudaDataType type, bool tensor_cores) {
-  // With a workspace of its own, cuBLAS allocates nothing while a graph is captured.
-  constexpr size_t kWorkspaceBytes = 4 << 20;
+absl::Status MatrixMultiplier::Start(const DeviceInfo& device, CUstream stream, cudaDataType type,
+                                     bool tensor_cores) {
+  // With a workspace of its own, cuBLAS allocates nothing while a graph is captured. The sizes are
+  // those that its manual recommends.
+  const size_t workspace_bytes = (device.capability >= kHopper ? 32 : 4) << 20;
   type_ = type;
   if (type != CUDA_R_32F && !tensor_cores) arithmetic_ = CUBLAS_COMPUTE_32F_PEDANTIC;
   if (type == CUDA_R_32F && tensor_cores) arithmetic_ = CUBLAS_COMPUTE_32F_FAST_TF32;
   ASSIGN_OR_RETURN(cublas_, LoadCublas());
-  ASSIGN_OR_RETURN(workspace_, Allocate(kWorkspaceBytes));
+  ASSIGN_OR_RETURN(workspace_, Allocate(workspace_bytes));
   ASSIGN_OR_RETURN(handle_, Create(cublas_, cublas_.cublasCreate_v2, cublas_.cublasDestroy_v2));
   const auto set = [&](auto function, auto... arguments) {
     return cublas_.Check(function(handle_.get(), arguments...), "starting");
   };
   // In this order, because setting the stream discards the workspace.
   RETURN_IF_ERROR(set(cublas_.cublasSetStream_v2, stream));
-  RETURN_IF_ERROR(set(cublas_.cublasSetWorkspace_v2, workspace_.get(), kWorkspaceBytes));
+  RETURN_IF_ERROR(set(cublas_.cublasSetWorkspace_v2, workspace_.get(), workspace_bytes));
   // Otherwise the parts of a split sum may be added in fp16.
   return set(cublas_.cublasSetMathMode, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
 }

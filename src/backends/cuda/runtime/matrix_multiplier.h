@@ -1,6 +1,7 @@
 // Matrix products on cuBLAS, for one stream. Sums are always fp32.
 #pragma once
 
+#include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/runtime/libraries.h"
 #include "backends/cuda/runtime/runtime.h"
 #include "graph/training/instructions.h"
@@ -10,7 +11,8 @@ namespace salvo::cuda {
 class MatrixMultiplier {
  public:
   // For fp32, tensor cores mean TF32.
-  absl::Status Start(CUstream stream, cudaDataType type, bool tensor_cores);
+  absl::Status Start(const DeviceInfo& device, CUstream stream, cudaDataType type,
+                     bool tensor_cores);
 
   // output[rows][outputs] = input[rows][inputs] * transposed(weights[outputs][inputs])
   absl::Status Enqueue(const void* input, const void* weights, void* output, int rows, int inputs,

@@ -165,16 +165,8 @@ absl::StatusOr<GraphExec> Capture(CUstream stream, const Enqueue& enqueue) {
   return GraphExec(replay, {CurrentContext()});
 }
 
-absl::StatusOr<double> Seconds(CUstream stream, const Enqueue& enqueue) {
-  constexpr int kRepeats = 3;
-  ASSIGN_OR_RETURN(const Event start, NewEvent(/*timed=*/true));
-  ASSIGN_OR_RETURN(const Event end, NewEvent(/*timed=*/true));
-  RETURN_IF_ERROR(enqueue());
-  RETURN_IF_ERROR(Record(start, stream));
-  for (int i = 0; i < kRepeats; ++i) RETURN_IF_ERROR(enqueue());
-  RETURN_IF_ERROR(Record(end, stream));
-  ASSIGN_OR_RETURN(const double seconds, SecondsBetween(start, end));
-  return seconds / kRepeats;
+absl::Status Replay(const GraphExec& graph, CUstream stream) {
+  return Check(driver().cuGraphLaunch(graph.get(), stream), "replaying a graph");
 }
 
 }  // namespace salvo::cuda

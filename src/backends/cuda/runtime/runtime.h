@@ -91,7 +91,6 @@ using Enqueue = std::function<absl::Status()>;
 
 // Records what `enqueue` puts on the stream, without running it.
 absl::StatusOr<GraphExec> Capture(CUstream stream, const Enqueue& enqueue);
-// The device's time for what `enqueue` puts on the stream, once warm.
-absl::StatusOr<double> Seconds(CUstream stream, const Enqueue& enqueue);
+absl::Status Replay(const GraphExec& graph, CUstream stream);
 
 }  // namespace salvo::cuda

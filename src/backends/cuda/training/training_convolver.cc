@@ -6,9 +6,10 @@
 
 namespace salvo::cuda {
 
-absl::Status TrainingConvolver::Start(CUstream stream, const CudnnMode& mode) {
+absl::Status TrainingConvolver::Start(const DeviceInfo& device, CUstream stream,
+                                      const CudnnMode& mode) {
   mode_ = mode;
-  ASSIGN_OR_RETURN(cudnn_, LoadCudnn());
+  ASSIGN_OR_RETURN(cudnn_, LoadCudnnFor(device));
   ASSIGN_OR_RETURN(handle_, Create(cudnn_, cudnn_.cudnnCreate, cudnn_.cudnnDestroy));
   return cudnn_.Check(cudnn_.cudnnSetStream(handle_.get(), stream), "starting");
 }

@@ -21,7 +21,7 @@ class TrainingConvolver {
     std::span<std::byte> workspace;
   };
 
-  absl::Status Start(CUstream stream, const CudnnMode& mode);
+  absl::Status Start(const DeviceInfo& device, CUstream stream, const CudnnMode& mode);
 
   absl::Status Forward(const Call& call);         // From x and the filters.
   absl::Status InputGradient(const Call& call);   // From the filters and dy.

@@ -45,8 +45,8 @@ class CudaTrainingDevice : public TrainingDevice {
                                 ") in ", kTrainingPrecisionNames[index]);
     ASSIGN_OR_RETURN(stream_, NewStream());
     ASSIGN_OR_RETURN(idle_, NewEvent(/*timed=*/false));
-    RETURN_IF_ERROR(convolver_.Start(stream_.get(), mode));
-    return multiplier_.Start(stream_.get(), kCublasTypes[index], tensor_cores);
+    RETURN_IF_ERROR(convolver_.Start(card, stream_.get(), mode));
+    return multiplier_.Start(card, stream_.get(), kCublasTypes[index], tensor_cores);
   }
 
   std::string description() const override { return description_; }
@@ -215,6 +215,10 @@ absl::StatusOr<std::unique_ptr<TrainingDevice>> MakeTrainingDevice(
   const bool fp32 = settings.precision == TrainingPrecision::kFp32;
   if (settings.precision == TrainingPrecision::kBf16 && card.capability < kAmpere) {
     return absl::FailedPreconditionError(card.name + " has no bf16");
+  }
+  // cuDNN documents no convolution in bf16 without them.
+  if (settings.precision == TrainingPrecision::kBf16 && settings.tensor_cores == Toggle::kOff) {
+    return absl::FailedPreconditionError("bf16 on a GPU needs its tensor cores");
   }
   const bool possible = card.has_tensor_cores && (!fp32 || card.capability >= kAmpere);
   if (settings.tensor_cores == Toggle::kOn && !possible) {
