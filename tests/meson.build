@@ -98,6 +98,7 @@ if has_cuda
       'cuda/gpu_accuracy_test.cc',
       'cuda/gpu_choice_test.cc',
       'cuda/gpu_training_test.cc',
+      'cuda/kernel_test.cc',
     ),
     test_support,
     dependencies: [test_needs, emulated_cuda_dep],

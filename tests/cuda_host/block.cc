@@ -14,6 +14,7 @@ namespace cuda_host {
 
 uint3 thread_index;
 uint3 block_index;
+dim3 block_size;
 dim3 grid_size;
 
 namespace {
@@ -22,7 +23,16 @@ constexpr int kLanes = 32;
 constexpr uint4 kNans{~0U, ~0U, ~0U, ~0U};
 
 // What a thread is waiting at.
-enum class Stop { kNothing, kShuffle, kLoadMatrices, kMma, kHalfMma, kBarrier, kEnd };
+enum class Stop {
+  kNothing,
+  kShuffle,
+  kLoadMatrices,
+  kLoadTransposed,
+  kMma,
+  kHalfMma,
+  kBarrier,
+  kEnd
+};
 
 struct Copy {
   uint4* to;
@@ -85,14 +95,16 @@ void RunShuffle(Warp warp) {
     std::memcpy(warp[lane].result, warp[(lane ^ warp[lane].given[1]) % kLanes].given.data(), 4);
 }
 
-void RunLoadMatrices(Warp warp) {
+void RunLoadMatrices(Warp warp, bool transposed) {
   if (!std::ranges::all_of(warp, IsSharedWord, &Thread::row))
     return Fault("ldmatrix is misaligned or out of range");
   for (int lane = 0; lane < kLanes; ++lane) {
-    for (int matrix = 0; matrix < 4; ++matrix) {
-      std::memcpy(static_cast<uint32_t*>(warp[lane].result) + matrix,
-                  reinterpret_cast<const char*>(warp[8 * matrix + lane / 4].row) + 4 * (lane % 4),
-                  4);
+    for (int i = 0; i < 8; ++i) {
+      int row = lane / 4;
+      int column = 2 * (lane % 4) + i % 2;
+      if (transposed) std::swap(row, column);
+      std::memcpy(static_cast<char*>(warp[lane].result) + 2 * i,
+                  reinterpret_cast<const char*>(warp[i / 2 * 8 + row].row) + 2 * column, 2);
     }
   }
 }
@@ -156,8 +168,8 @@ void RunWarp(Warp warp, unsigned first_thread) {
       Fault("a warp diverged at an instruction that needs all its lanes");
     } else if (stop == Stop::kShuffle) {
       RunShuffle(warp);
-    } else if (stop == Stop::kLoadMatrices) {
-      RunLoadMatrices(warp);
+    } else if (stop == Stop::kLoadMatrices || stop == Stop::kLoadTransposed) {
+      RunLoadMatrices(warp, stop == Stop::kLoadTransposed);
     } else {
       RunMma(warp, stop == Stop::kHalfMma);
     }
@@ -190,6 +202,7 @@ void RunBlock(std::span<Thread> threads, bool backwards) {
 void RunGrid(dim3 grid, int threads, size_t shared_bytes, const std::function<void()>& thread) {
   static unsigned blocks_run = 0;
   kernel = &thread;
+  block_size = threads;
   grid_size = grid;
   shared = std::vector<uint4>((shared_bytes + sizeof(uint4) - 1) / sizeof(uint4));
   for (unsigned block = 0; block < grid.x * grid.y; ++block) {
@@ -232,6 +245,12 @@ void LoadMatrices(uint32_t (&to)[4], const uint4* row) {
   running->row = row;
   running->result = to;
   WaitAt(Stop::kLoadMatrices);
+}
+
+void LoadTransposed(uint32_t (&to)[4], const uint4* row) {
+  running->row = row;
+  running->result = to;
+  WaitAt(Stop::kLoadTransposed);
 }
 
 void Mma(float (&sums)[4], uint4 a, uint32_t b0, uint32_t b1) {

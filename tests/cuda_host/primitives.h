@@ -18,11 +18,13 @@ namespace salvo::cuda {
 
 inline const uint3& threadIdx = cuda_host::thread_index;
 inline const uint3& blockIdx = cuda_host::block_index;
+inline const dim3& blockDim = cuda_host::block_size;
 inline const dim3& gridDim = cuda_host::grid_size;
 
 using cuda_host::CommitCopies;
 using cuda_host::CopyAsync;
 using cuda_host::LoadMatrices;
+using cuda_host::LoadTransposed;
 using cuda_host::Mma;
 using cuda_host::MulAdd2;
 using cuda_host::SharedMemory;

@@ -66,7 +66,7 @@ if has_kernels
       output: name + '.fatbin',
       depfile: name + '.d',
       command: [
-        nvcc, '-std=c++20', '-O3', '--expt-relaxed-constexpr', '--threads=2', '-Xfatbin=-compress-all',
+        nvcc, '-std=c++20', '-O3', '--expt-relaxed-constexpr', '--prec-div=false', '--threads=2', '-Xfatbin=-compress-all',
         '-Wno-deprecated-gpu-targets', targets, checks, '-I', meson.project_source_root() / 'src',
         '-I', meson.project_source_root() / 'libs', '-DSALVO_ANYWHERE=__host__ __device__ __forceinline__',
         '-MD', '-MF', '@DEPFILE@', '--fatbin', '@INPUT@', '-o', '@OUTPUT@',

@@ -40,9 +40,39 @@ bool DeviceNetwork::MovesNothing(TensorId id) const {
   return graph_.At<op::Reshape>(id) && is_unpadded(id) && is_unpadded(graph_.InputOf(id));
 }
 
+// The nodes that lead up to an attention's bias, and that its projections do not need: smolgen. Its
+// small kernels would leave most of the card idle.
+std::vector<graph::TensorId> DeviceNetwork::SideBranchOf(TensorId attention) const {
+  if (!graph_.At<op::JoinedAttention>(attention) || graph_.nodes[attention].inputs.size() < 2)
+    return {};
+  const TensorId bias = graph_.InputOf(attention, 1);
+  TensorId last_needed = graph::Graph::kInput;
+  for (TensorId id = bias + 1; id < attention; ++id) {
+    if (graph_.At<op::JoinedAttention>(id)) return {};
+    for (const TensorId input : graph_.nodes[id].inputs) {
+      if (input <= bias) last_needed = std::max(last_needed, input);
+    }
+  }
+  std::vector<TensorId> branch;
+  for (TensorId id = bias; id > last_needed; --id) {
+    const auto* const layer = graph_.At<op::Layer>(id);
+    if ((layer && layer->is_convolution()) || graph_.At<op::JoinedAttention>(id)) break;
+    branch.push_back(id);
+  }
+  return branch;
+}
+
 void DeviceNetwork::PlanBuffers() {
+  // All that a side branch touches must last until it is joined, as if the attention read it.
+  graph::Graph lifetimes = graph_;
   std::vector<size_t> sizes(graph_.size());
   for (TensorId id = 0; id < graph_.size(); ++id) {
+    for (const TensorId aside : SideBranchOf(id)) {
+      steps_[aside].aside = true;
+      std::vector<TensorId>& read = lifetimes.nodes[id].inputs;
+      read.push_back(aside);
+      std::ranges::copy(graph_.nodes[aside].inputs, std::back_inserter(read));
+    }
     steps_[id].runs = !graph_.At<op::Parameter>(id) && !on_demand_[id] && !MovesNothing(id);
     if (steps_[id].runs) sizes[id] = size_t{1} * graph_.shape(id).rows * Channels(id);
   }
@@ -50,7 +80,7 @@ void DeviceNetwork::PlanBuffers() {
     buffer_sizes_.push_back(size);
     return static_cast<int>(buffer_sizes_.size()) - 1;
   });
-  const std::vector<int> buffers = planner.Place(graph_, sizes);
+  const std::vector<int> buffers = planner.Place(lifetimes, sizes);
   for (TensorId id = 0; id < graph_.size(); ++id) {
     steps_[id].buffer = MovesNothing(id) ? steps_[graph_.InputOf(id)].buffer : buffers[id];
   }

@@ -14,6 +14,9 @@ class DeviceNetwork {
   struct Step {
     // False for a parameter, for a reshape that moves nothing, and for the last layer of a head.
     bool runs = false;
+    // Whether it is on a side branch, which runs beside the steps from its end to the next
+    // attention.
+    bool aside = false;
     int buffer = 0;                 // Of its result.
     int filters = 0;                // The convolver's number, for a convolution that runs.
     const void* weights = nullptr;  // For any other layer, and the values of a parameter.
@@ -28,6 +31,7 @@ class DeviceNetwork {
   const graph::Graph& graph() const { return graph_; }
   const Step& step(TensorId id) const { return steps_[id]; }
   bool IsOnDemand(TensorId id) const { return on_demand_[id]; }
+  bool HasSideBranches() const { return std::ranges::any_of(steps_, &Step::aside); }
   // With the padding.
   int Channels(TensorId id) const { return Padded(graph_.shape(id).channels); }
   // In numbers for each position.
@@ -37,6 +41,7 @@ class DeviceNetwork {
  private:
   int Padded(int channels) const { return (channels + multiple_ - 1) / multiple_ * multiple_; }
   bool MovesNothing(TensorId id) const;
+  std::vector<TensorId> SideBranchOf(TensorId attention) const;
   void PlanBuffers();
   void UploadLayer(graph::op::Layer& layer, Step& step, TensorId id, Convolver& convolver);
   // These give null after a failure, which they keep.

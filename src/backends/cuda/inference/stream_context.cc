@@ -9,9 +9,14 @@ absl::Status StreamContext::Start(const Settings& settings, const DeviceInfo& de
   const bool tensor_cores = half ? UsesTensorCores(settings, device) : settings.tf32;
   captures_ = settings.graph_capture;
   has_mma_ = half && tensor_cores && device.kernel_capability >= kTuring;
-  ASSIGN_OR_RETURN(stream_, NewStream());
-  RETURN_IF_ERROR(
-      multiplier_.Start(device, stream(), half ? CUDA_R_16F : CUDA_R_32F, tensor_cores));
+  for (Track* const track : {&main_, &side_}) {
+    if (track == &side_ && !network_.HasSideBranches()) continue;
+    // A side branch is a long chain of small kernels, which must not queue behind a large one.
+    ASSIGN_OR_RETURN(track->stream, NewStream(/*urgent=*/track == &side_));
+    RETURN_IF_ERROR(track->multiplier.Start(device, track->stream.get(),
+                                            half ? CUDA_R_16F : CUDA_R_32F, tensor_cores));
+  }
+  ASSIGN_OR_RETURN(junction_, NewEvent(/*timed=*/false));
 
   const size_t positions = settings.max_batch;
   const size_t bytes_each = positions * (half ? 2 : 4);
@@ -30,8 +35,8 @@ absl::Status StreamContext::Enqueue(const Query* queries, Answer* answers, int p
                                     int boards) {
   SALVO_ASSERT(positions > 0 && positions <= boards);
   RETURN_IF_ERROR(
-      ExpandPlanes(queue(), boards, {queries, positions, Buffer(graph::Graph::kInput)}));
-  RETURN_IF_ERROR(captures_ ? ReplaySteps(boards) : EnqueueSteps(boards));
+      ExpandPlanes(QueueOn(main_), boards, {queries, positions, Buffer(graph::Graph::kInput)}));
+  RETURN_IF_ERROR(captures_ ? ReplaySteps(boards) : EnqueueSteps(boards, /*overlaps=*/false));
   const graph::Outputs& outputs = graph_.outputs;
   HeadArguments heads{queries, answers, {}, OutputOf(outputs.value), {}};
   if (outputs.moves_left) heads.moves_left = OutputOf(*outputs.moves_left);
@@ -39,7 +44,7 @@ absl::Status StreamContext::Enqueue(const Query* queries, Answer* answers, int p
     heads.policy[i] = OutputOf(outputs.policy[i].tensor);
     heads.policy[i].places = network_.policy_places(i);
   }
-  return ComputeHeads(queue(), positions, heads);
+  return ComputeHeads(QueueOn(main_), positions, heads);
 }
 
 absl::Status StreamContext::ReplaySteps(int boards) {
@@ -47,14 +52,21 @@ absl::Status StreamContext::ReplaySteps(int boards) {
     return Replay(captured->second, stream());
   }
   // The first run tunes, and lets the libraries do what they may not during a capture.
-  RETURN_IF_ERROR(EnqueueSteps(boards));
-  ASSIGN_OR_RETURN(GraphExec captured, Capture(stream(), [&] { return EnqueueSteps(boards); }));
+  RETURN_IF_ERROR(EnqueueSteps(boards, /*overlaps=*/false));
+  ASSIGN_OR_RETURN(GraphExec captured,
+                   Capture(stream(), [&] { return EnqueueSteps(boards, /*overlaps=*/true); }));
   captured_[boards] = std::move(captured);
   return absl::OkStatus();
 }
 
-absl::Status StreamContext::EnqueueSteps(int boards) {
+absl::Status StreamContext::EnqueueSteps(int boards, bool overlaps) {
+  bool forked = false;
   for (TensorId id = graph::Graph::kInput + 1; id < graph_.size(); ++id) {
+    const bool aside = network_.step(id).aside;
+    const bool joins = !aside && (!overlaps || graph_.At<graph::op::JoinedAttention>(id));
+    if (aside && !forked) RETURN_IF_ERROR(MakeWait(side_.stream.get(), stream(), junction_));
+    if (joins && forked) RETURN_IF_ERROR(MakeWait(stream(), side_.stream.get(), junction_));
+    forked = (forked || aside) && !joins;
     if (network_.step(id).runs) RETURN_IF_ERROR(EnqueueStep(id, boards));
   }
   return absl::OkStatus();
@@ -64,7 +76,7 @@ absl::Status StreamContext::EnqueueStep(TensorId id, int boards) {
   const graph::Node& node = graph_.nodes[id];
   if (const auto* layer = graph_.At<graph::op::Layer>(id)) return EnqueueLayer(*layer, id, boards);
   if (const auto* attention = graph_.At<graph::op::JoinedAttention>(id)) {
-    return Attend(queue(), boards, has_mma_,
+    return Attend(QueueOn(main_), boards, has_mma_,
                   {Buffer(node.inputs[0]), network_.step(id).biases, SecondInput(id), Buffer(id),
                    attention->heads, node.shape.channels / attention->heads});
   }
@@ -73,7 +85,7 @@ absl::Status StreamContext::EnqueueStep(TensorId id, int boards) {
     return absl::UnimplementedError("it has no kernel for one of the network's operations");
   graph::Operands operands{boards, OperandOf(id)};
   for (size_t i = 0; i < node.inputs.size(); ++i) operands.inputs[i] = OperandOf(node.inputs[i]);
-  return RunRows(stream(), graph::instruction::ForRows{*formula, operands});
+  return RunRows(TrackOf(id).stream.get(), graph::instruction::ForRows{*formula, operands});
 }
 
 absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId id, int boards) {
@@ -82,14 +94,16 @@ absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId
   const int inputs = network_.Channels(graph_.InputOf(id));
   const int outputs = network_.Channels(id);
   const Epilogue epilogue{step.biases, SecondInput(id), layer.activation, Buffer(id), outputs};
+  const Queue queue = QueueOn(TrackOf(id));
   if (!layer.is_convolution()) {
     const int rows = boards * graph_.shape(id).rows;
     const int depth = inputs * layer.product.dimensions.taps;
-    RETURN_IF_ERROR(multiplier_.Enqueue(input, step.weights, Buffer(id), rows, depth, outputs));
+    RETURN_IF_ERROR(
+        TrackOf(id).multiplier.Enqueue(input, step.weights, Buffer(id), rows, depth, outputs));
     if (!step.biases) return absl::OkStatus();
-    if (!layer.norm) return FinishInPlace(queue(), rows, epilogue);
-    return FinishAndNormalise(queue(), {epilogue, step.gammas, step.betas,
-                                        graph_.shape(id).channels, layer.norm->epsilon, rows});
+    if (!layer.norm) return FinishInPlace(queue, rows, epilogue);
+    return FinishAndNormalise(queue, {epilogue, step.gammas, step.betas, graph_.shape(id).channels,
+                                      layer.norm->epsilon, rows});
   }
   if (!layer.excitation) {
     return convolver_.Enqueue(stream(), {step.filters, boards, input, inputs, epilogue, nullptr});
@@ -99,7 +113,7 @@ absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId
   const Epilogue biases_only{step.biases, nullptr, Activation::kNone, Buffer(id), outputs};
   RETURN_IF_ERROR(
       convolver_.Enqueue(stream(), {step.filters, boards, input, inputs, biases_only, means}));
-  return Excite(queue(), boards, step.excitation, means, epilogue);
+  return Excite(queue, boards, step.excitation, means, epilogue);
 }
 
 void* StreamContext::SecondInput(TensorId id) const {

@@ -16,7 +16,7 @@ class StreamContext {
   // Makes the stream, and memory for the largest batch.
   absl::Status Start(const Settings& settings, const DeviceInfo& device);
 
-  CUstream stream() const { return stream_.get(); }
+  CUstream stream() const { return main_.stream.get(); }
   Query* queries() const { return static_cast<Query*>(queries_.get()); }
   Answer* answers() const { return static_cast<Answer*>(answers_.get()); }
 
@@ -26,22 +26,30 @@ class StreamContext {
  private:
   using TensorId = graph::TensorId;
 
-  Queue queue() const { return {stream(), convolver_.half()}; }
+  struct Track {
+    Stream stream;
+    MatrixMultiplier multiplier;
+  };
+
+  const Track& TrackOf(TensorId id) const { return network_.step(id).aside ? side_ : main_; }
+  Queue QueueOn(const Track& track) const { return {track.stream.get(), convolver_.half()}; }
   void* Buffer(TensorId id) const { return buffers_[network_.step(id).buffer].get(); }
   // Null if the node has only one.
   void* SecondInput(TensorId id) const;
   graph::Operand OperandOf(TensorId id) const;
   OutputTensor OutputOf(TensorId id) const;
   absl::Status ReplaySteps(int boards);
-  absl::Status EnqueueSteps(int boards);
+  // Unless they overlap, a side branch ends before the next step starts, so that each can be timed.
+  absl::Status EnqueueSteps(int boards, bool overlaps);
   absl::Status EnqueueStep(TensorId id, int boards);
   absl::Status EnqueueLayer(const graph::op::Layer& layer, TensorId id, int boards);
 
   const DeviceNetwork& network_;
   const graph::Graph& graph_ = network_.graph();
   Convolver& convolver_;
-  Stream stream_;
-  MatrixMultiplier multiplier_;
+  Track main_;
+  Track side_;  // Only for a network with side branches.
+  Event junction_;
   std::vector<DeviceMemory> buffers_;
   DeviceMemory means_;  // For squeeze-excitation.
   DeviceMemory queries_;

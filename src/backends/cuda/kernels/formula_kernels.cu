@@ -26,7 +26,7 @@ struct Line {
     if (format == NumberFormat::kFp32) static_cast<float*>(data)[at] = x;
     if (format == NumberFormat::kBf16) static_cast<__nv_bfloat16*>(data)[at] = __float2bfloat16(x);
     if (format == NumberFormat::kFp16) static_cast<__half*>(data)[at] = __float2half(x);
-    if (format == NumberFormat::kSaturatingFp16) static_cast<uint16_t*>(data)[at] = HalfBits(x);
+    if (format == NumberFormat::kSaturatingFp16) static_cast<uint16_t*>(data)[at] = HalfPair(x, 0);
   }
 
   void* data;

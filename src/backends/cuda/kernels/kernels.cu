@@ -40,8 +40,9 @@ __device__ __forceinline__ void FinishKernel(const FinishArguments& arguments) {
   const Epilogue& epilogue = arguments.epilogue;
   const int at = 8 * (blockIdx.x * kThreads + threadIdx.x);
   if (at >= arguments.size) return;
-  Store(FinishedSums<T>(epilogue, at, at % epilogue.channels),
-        static_cast<T*>(epilogue.output) + at);
+  Float8 x = LoadSums(static_cast<const T*>(epilogue.output) + at);
+  x += Load(epilogue.biases + at % epilogue.channels);
+  Store(Finished<T>(x, epilogue, at), static_cast<T*>(epilogue.output) + at);
 }
 
 template <typename T>

@@ -150,7 +150,7 @@ class Block {
   // Winograd's input transform of six ranks, in fp16.
   static __device__ __forceinline__ uint32_t InputAtPoint(const uint32_t* x, int point) {
     using namespace winograd;
-    const auto both = [](float value) { return HalfPair(value, value); };
+    const auto both = [](float value) { return SmallPair(value, value); };
     if (point == 0 || point == 5) {
       x += point / 5;
       return MulAdd2(both(-kA2 - kB2), x[2], MulAdd2(both(1), x[0], x[4]));

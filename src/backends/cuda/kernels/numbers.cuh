@@ -29,15 +29,25 @@ __device__ __forceinline__ float HalfAt(uint32_t pair, int index) {
   return __half2float(raw);
 }
 
-// Saturates rather than overflow. Unlike fminf, the comparisons let NaN through to be noticed.
-__device__ __forceinline__ uint32_t HalfBits(float x) {
-  constexpr float kLargest = 65504;
-  x = x > kLargest ? kLargest : x;
-  return static_cast<__half_raw>(__float2half(x < -kLargest ? -kLargest : x)).x;
+// Turns an infinity in either half into the largest number, which lies just below it in the bits.
+// NaN, which has the highest bit of its fraction set, goes through to be noticed.
+__device__ __forceinline__ uint32_t Saturated(uint32_t pair) {
+  const uint32_t top_exponent = ((pair & 0x7c007c00) + 0x04000400) >> 15;
+  return pair - (top_exponent & ~pair >> 9 & 0x00010001);
+}
+
+__device__ __forceinline__ uint4 Saturated(uint4 x) {
+  return {Saturated(x.x), Saturated(x.y), Saturated(x.z), Saturated(x.w)};
+}
+
+// For numbers that cannot overflow.
+__device__ __forceinline__ uint32_t SmallPair(float low, float high) {
+  const __half2_raw raw = __floats2half2_rn(low, high);
+  return raw.x | uint32_t{raw.y} << 16;
 }
 
 __device__ __forceinline__ uint32_t HalfPair(float low, float high) {
-  return HalfBits(low) | HalfBits(high) << 16;
+  return Saturated(SmallPair(low, high));
 }
 
 __device__ __forceinline__ float ToFloat(float x) { return x; }
@@ -49,10 +59,19 @@ __device__ __forceinline__ Float8 Load(const float* from) {
   return {{a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w}};
 }
 
-__device__ __forceinline__ Float8 Load(const __half* from) {
-  const uint4 p = *reinterpret_cast<const uint4*>(from);
+__device__ __forceinline__ Float8 Widened(uint4 p) {
   return {{HalfAt(p.x, 0), HalfAt(p.x, 1), HalfAt(p.y, 0), HalfAt(p.y, 1), HalfAt(p.z, 0),
            HalfAt(p.z, 1), HalfAt(p.w, 0), HalfAt(p.w, 1)}};
+}
+
+__device__ __forceinline__ Float8 Load(const __half* from) {
+  return Widened(*reinterpret_cast<const uint4*>(from));
+}
+
+// For what cuBLAS has written, since it lets fp16 overflow.
+__device__ __forceinline__ Float8 LoadSums(const float* from) { return Load(from); }
+__device__ __forceinline__ Float8 LoadSums(const __half* from) {
+  return Widened(Saturated(*reinterpret_cast<const uint4*>(from)));
 }
 
 __device__ __forceinline__ void Store(const Float8& x, float* to) {
@@ -79,14 +98,6 @@ __device__ __forceinline__ Float8 Finished(Float8 x, const Epilogue& epilogue, i
     for (int i = 0; i < 8; ++i) x[i] = activate(x[i]).value;
   });
   return x;
-}
-
-// The whole epilogue, for the sums that its output holds.
-template <typename T>
-__device__ __forceinline__ Float8 FinishedSums(const Epilogue& epilogue, int at, int channel) {
-  Float8 x = Load(static_cast<const T*>(epilogue.output) + at);
-  x += Load(epilogue.biases + channel);
-  return Finished<T>(x, epilogue, at);
 }
 
 // The sum over the lanes that are equal modulo `apart`, in each of them.

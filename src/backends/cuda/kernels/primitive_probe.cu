@@ -15,6 +15,8 @@ __device__ __forceinline__ void ProbeKernel(Probe* probe) {
 
   uint32_t loaded[4];
   LoadMatrices(loaded, SharedMemory() + lane);
+  uint32_t transposed[4];
+  LoadTransposed(transposed, SharedMemory() + lane);
   float sums[4] = {1, 1, 1, 1};
   uint32_t half_sums[2] = {HalfPair(1, 1), HalfPair(1, 1)};
   Mma(sums, {loaded[0], loaded[1], loaded[2], loaded[3]}, loaded[2], loaded[3]);
@@ -22,6 +24,7 @@ __device__ __forceinline__ void ProbeKernel(Probe* probe) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     probe->loaded[lane][i] = loaded[i];
+    probe->transposed[lane][i] = transposed[i];
     probe->sums[lane][i] = sums[i];
     probe->half_sums[lane][i / 2] = half_sums[i / 2];
   }

@@ -63,6 +63,16 @@ __device__ __forceinline__ void LoadMatrices(uint32_t (&to)[4], const uint4* row
 #endif
 }
 
+// The same, but register j gets its column g, rows 2t and 2t + 1.
+__device__ __forceinline__ void LoadTransposed(uint32_t (&to)[4], const uint4* row) {
+#if __CUDA_ARCH__ >= 750
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+               : "r"(SharedAddress(row))
+               : "memory");
+#endif
+}
+
 // sums[16][8] += a[16][16] * b[16][8], across a warp.
 //   a: x, y, z, w are rows g, g + 8, g, g + 8, at columns 2t, 2t, 2t + 8, 2t + 8 and the next.
 //   b: column g, at rows 2t and 2t + 8 and the next.

@@ -5,38 +5,86 @@
 namespace salvo::cuda {
 namespace {
 
-// A warp takes a row. It reads it three times, from the first-level cache, rather than keep any
-// number of channels in registers: for the mean, for the variance, and to store the result.
-template <typename T>
-__device__ __forceinline__ void NormKernel(const NormArguments& arguments) {
+// The sum over a row's threads, in each of them. For a block, each call needs a slot of its own.
+template <bool kBlockToARow>
+__device__ __forceinline__ float RowSum(float x, int slot) {
+  x = WarpSum(x);
+  if constexpr (!kBlockToARow) return x;
+  float* const parts = reinterpret_cast<float*>(SharedMemory()) + slot * kWarp;
+  const unsigned lane = threadIdx.x % kWarp;
+  if (lane == 0) parts[threadIdx.x / kWarp] = x;
+  __syncthreads();
+  return WarpSum(lane < blockDim.x / kWarp ? parts[lane] : 0);
+}
+
+// A row is read once, and stays in registers. Either a warp takes it, and there is no activation,
+// as in an encoder; or a whole block does.
+template <typename T, bool kBlockToARow>
+__device__ __forceinline__ void Normalise(const NormArguments& arguments) {
+  constexpr int kParts = kNormChannels / 8;
   const Epilogue& epilogue = arguments.epilogue;
-  const int row = (blockIdx.x * kRowThreads + threadIdx.x) / kWarp;
+  const int threads = kBlockToARow ? static_cast<int>(blockDim.x) : kWarp;
+  const int row = kBlockToARow ? blockIdx.x : (blockIdx.x * kRowThreads + threadIdx.x) / kWarp;
   if (row >= arguments.rows) return;
-  const int first = 8 * static_cast<int>(threadIdx.x % kWarp);
+  const int first = 8 * static_cast<int>(threadIdx.x % threads);
   const int start = row * epilogue.channels;
-  const int real = arguments.unpadded_channels;
-  float mean = 0;
-  float scale = 0;
-#pragma unroll 1
-  for (int pass = 0; pass < 3; ++pass) {
-    float sum = 0;
-    for (int channel = first; channel < epilogue.channels; channel += 8 * kWarp) {
-      Float8 x = FinishedSums<T>(epilogue, start + channel, channel);
+  T* const output = static_cast<T*>(epilogue.output);
+
+  Float8 x[kParts];
 #pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        x[i] = channel + i < real ? x[i] - mean : 0;
-        sum += pass == 0 ? x[i] : x[i] * x[i];
-      }
-      if (pass < 2) continue;
-      const Float8 gammas = Load(arguments.gammas + channel);
-#pragma unroll
-      for (int i = 0; i < 8; ++i) x[i] *= scale * gammas[i];
-      x += Load(arguments.betas + channel);
-      Store(x, static_cast<T*>(epilogue.output) + start + channel);
-    }
-    if (pass == 0) mean = WarpSum(sum) / static_cast<float>(real);
-    if (pass == 1) scale = 1 / sqrtf(WarpSum(sum) / static_cast<float>(real) + arguments.epsilon);
+  for (int part = 0; part < kParts; ++part) {
+    // A thread past the row's end reads the last channels, which keeps the loads free of branches.
+    const int channel = std::min(first + 8 * threads * part, epilogue.channels - 8);
+    x[part] = LoadSums(output + start + channel);
+    x[part] += Load(epilogue.biases + channel);
   }
+#pragma unroll
+  for (int part = 0; part < kParts && epilogue.residual; ++part) {
+    const int channel = std::min(first + 8 * threads * part, epilogue.channels - 8);
+    x[part] += Load(static_cast<const T*>(epilogue.residual) + start + channel);
+  }
+  const auto for_each = [&](const auto& visit) {
+#pragma unroll
+    for (int i = 0; i < kNormChannels; ++i)
+      visit(x[i / 8][i % 8], first + 8 * threads * (i / 8) + i % 8 < arguments.unpadded_channels);
+  };
+  if constexpr (kBlockToARow) {
+    graph::WithActivation(epilogue.activation, [&](auto activate) {
+      for_each([&](float& value, bool /*counts*/) { value = activate(value).value; });
+    });
+  }
+
+  const float share = 1 / static_cast<float>(arguments.unpadded_channels);
+  float sum = 0;
+  for_each([&](float value, bool counts) { sum += counts ? value : 0; });
+  const float mean = share * RowSum<kBlockToARow>(sum, 0);
+  float squares = 0;
+  for_each([&](float& value, bool counts) {
+    value = counts ? value - mean : 0;
+    squares += value * value;
+  });
+  const float scale = 1 / sqrtf(share * RowSum<kBlockToARow>(squares, 1) + arguments.epsilon);
+
+#pragma unroll
+  for (int part = 0; part < kParts; ++part) {
+    const int channel = first + 8 * threads * part;
+    if (channel >= epilogue.channels) break;
+    const Float8 gammas = Load(arguments.gammas + channel);
+    const Float8 betas = Load(arguments.betas + channel);
+#pragma unroll
+    for (int i = 0; i < 8; ++i) x[part][i] = x[part][i] * scale * gammas[i] + betas[i];
+    Store(x[part], output + start + channel);
+  }
+}
+
+template <typename T>
+__device__ __forceinline__ void WarpNormKernel(const NormArguments& arguments) {
+  Normalise<T, false>(arguments);
+}
+
+template <typename T>
+__device__ __forceinline__ void BlockNormKernel(const NormArguments& arguments) {
+  Normalise<T, true>(arguments);
 }
 
 // One block's part of an attention layer. The keys' biases would cancel in the softmax, and the
@@ -72,15 +120,17 @@ __device__ __forceinline__ void AttentionKernel(const AttentionArguments& argume
   const Head<T> head(arguments);
   const int square = threadIdx.x;
   float* const weights = reinterpret_cast<float*>(SharedMemory()) + square;
-  for (int other = 0; other < kSquares; ++other) {
-    weights[other * kSquares] =
-        head.pair_biases ? ToFloat(head.pair_biases[square * kSquares + other]) : 0;
+  for (int first = 0; first < kSquares; first += 8) {
+    const Float8 biases =
+        head.pair_biases ? LoadSums(head.pair_biases + square * kSquares + first) : Float8{};
+#pragma unroll
+    for (int i = 0; i < 8; ++i) weights[(first + i) * kSquares] = biases[i];
   }
   for (int at = 0; at < head.size; at += 8) {
-    Float8 query = Load(head.queries + square * head.stride + at);
+    Float8 query = LoadSums(head.queries + square * head.stride + at);
     query += Load(head.biases + at);
     for (int other = 0; other < kSquares; ++other) {
-      const Float8 key = Load(head.Key(other) + at);
+      const Float8 key = LoadSums(head.Key(other) + at);
       float sum = weights[other * kSquares];
 #pragma unroll
       for (int i = 0; i < 8; ++i) sum += query[i] * key[i];
@@ -97,7 +147,7 @@ __device__ __forceinline__ void AttentionKernel(const AttentionArguments& argume
   for (int at = 0; at < head.size; at += 8) {
     Float8 sum = Load(head.biases + 2 * head.width + at);
     for (int other = 0; other < kSquares; ++other) {
-      const Float8 value = Load(head.Value(other) + at);
+      const Float8 value = LoadSums(head.Value(other) + at);
       const float weight = share * weights[other * kSquares];
 #pragma unroll
       for (int i = 0; i < 8; ++i) sum[i] += weight * value[i];
@@ -106,87 +156,176 @@ __device__ __forceinline__ void AttentionKernel(const AttentionArguments& argume
   }
 }
 
-__device__ __forceinline__ uint32_t PairAt(const __half* at) {
-  return *reinterpret_cast<const uint32_t*>(at);
-}
-
-__device__ __forceinline__ uint32_t PairApart(const __half* at, int step) {
-  const auto* const bits = reinterpret_cast<const uint16_t*>(at);
-  return bits[0] | uint32_t{bits[step]} << 16;
-}
-
 // A warp takes 16 squares, and keeps their logits in registers: the sums of one Mma are laid out as
 // the operand a of the next. The logits and the softmax are fp32.
-__device__ __forceinline__ void MmaAttentionKernel(const AttentionArguments& arguments) {
-  const Head<__half> head(arguments);
-  const int group = threadIdx.x % kWarp / 4;
-  const int pair = 2 * static_cast<int>(threadIdx.x % 4);
-  const int square = threadIdx.x / kWarp * 16 + group;
-  float logits[8][4];
-#pragma unroll
-  for (int i = 0; i < 16; ++i) {
-    const int place = (square + i % 2 * 8) * kSquares + i / 2 * 8 + pair;
-    const uint32_t biases = head.pair_biases ? PairAt(head.pair_biases + place) : 0;
-    logits[i / 2][i % 2 * 2] = HalfAt(biases, 0);
-    logits[i / 2][i % 2 * 2 + 1] = HalfAt(biases, 1);
+class MmaHead {
+ public:
+  __device__ __forceinline__ explicit MmaHead(const AttentionArguments& arguments)
+      : head_(arguments) {}
+
+  __device__ __forceinline__ void Run() {
+    Fetch();
+    __syncthreads();
+    FindLogits();
+    Exponentiate();
+    Mix();
+    __syncthreads();
+    Deliver();
   }
-  for (int at = pair; at < head.size; at += 16) {
-    const auto query = [&](int row, int channel) {
-      const uint32_t halves = PairAt(head.queries + row * head.stride + channel);
-      return HalfPair(HalfAt(halves, 0) + head.biases[channel],
-                      HalfAt(halves, 1) + head.biases[channel + 1]);
-    };
-    const uint4 queries{query(square, at), query(square + 8, at), query(square, at + 8),
-                        query(square + 8, at + 8)};
+
+ private:
+  enum Table { kQueries, kKeys, kValues, kPairBiases };
+  static constexpr int kTiles = kSquares / 8;  // Of a warp's logits, each for eight keys.
+  // Four threads share a row when it is copied, so the block takes half the squares at a time.
+  static constexpr int kCopiedRows = kRowThreads / 4;
+
+  static __device__ int lane() { return threadIdx.x % kWarp; }
+  static __device__ int first_square() { return threadIdx.x / kWarp * 16; }
+  static __device__ uint4 WordAt(const __half* at) {
+    return Saturated(*reinterpret_cast<const uint4*>(at));
+  }
+
+  __device__ uint4* Row(Table table, int square) const {
+    const int pitch = PitchInWords(head_.size);
+    return SharedMemory() + table * kSquares * pitch +
+           square * (table == kPairBiases ? PitchInWords(kSquares) : pitch);
+  }
+
+  // This lane's address for loading 16 rows and 16 columns: the upper and the lower rows of the
+  // left half, then of the right.
+  __device__ const uint4* Corner(Table table, int square, int column) const {
+    return Row(table, square + lane() % 16) + column / 8 + lane() / 16;
+  }
+
+  // By way of registers, to add the queries' biases and to undo any overflow in cuBLAS.
+  __device__ __forceinline__ void Fetch() const {
+    constexpr int kBiasWords = kSquares / 8;
+    uint4 pair_biases[kSquares * kBiasWords / kRowThreads] = {};
 #pragma unroll
-    for (int tile = 0; tile < 8; ++tile) {
-      const __half* const key = head.Key(8 * tile + group) + at;
-      Mma(logits[tile], queries, PairAt(key), PairAt(key + 8));
+    for (int i = 0; i < 4 && head_.pair_biases; ++i)
+      pair_biases[i] = WordAt(head_.pair_biases + 8 * (i * kRowThreads + threadIdx.x));
+    for (int word = threadIdx.x % 4; 8 * word < head_.size; word += 4) {
+      const Float8 biases = Load(head_.biases + 8 * word);
+      uint4 words[2][3];
+#pragma unroll
+      for (int i = 0; i < 6; ++i) {
+        const int square = i / 3 * kCopiedRows + threadIdx.x / 4;
+        words[i / 3][i % 3] =
+            WordAt(head_.queries + square * head_.stride + i % 3 * head_.width + 8 * word);
+      }
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const int square = half * kCopiedRows + threadIdx.x / 4;
+        Float8 query = Widened(words[half][kQueries]);
+        query += biases;
+        Store(query, reinterpret_cast<__half*>(Row(kQueries, square) + word));
+        Row(kKeys, square)[word] = words[half][kKeys];
+        Row(kValues, square)[word] = words[half][kValues];
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int word = i * kRowThreads + threadIdx.x;
+      Row(kPairBiases, word / kBiasWords)[word % kBiasWords] = pair_biases[i];
     }
   }
 
-  uint32_t weights[8][2];
-  float shares[2];
+  __device__ __forceinline__ void FindLogits() {
+    uint32_t loaded[4];
 #pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    float top = logits[0][2 * half];
+    for (int tile = 0; tile < kTiles; tile += 2) {
+      LoadMatrices(loaded, Corner(kPairBiases, first_square(), 8 * tile));
 #pragma unroll
-    for (const auto& tile : logits) top = fmaxf(top, fmaxf(tile[2 * half], tile[2 * half + 1]));
-    top = fmaxf(top, __shfl_xor_sync(~0U, top, 1));
-    top = fmaxf(top, __shfl_xor_sync(~0U, top, 2));
-    float total = 0;
-#pragma unroll
-    for (int tile = 0; tile < 8; ++tile) {
-      const float first = expf(logits[tile][2 * half] - top);
-      const float second = expf(logits[tile][2 * half + 1] - top);
-      weights[tile][half] = HalfPair(first, second);
-      total += first + second;
+      for (int i = 0; i < 8; ++i) logits_[tile + i / 4][i % 4] = HalfAt(loaded[i / 2], i % 2);
     }
-    total += __shfl_xor_sync(~0U, total, 1);
-    shares[half] = 1 / (total + __shfl_xor_sync(~0U, total, 2));
+#pragma unroll 1
+    for (int channel = 0; channel < head_.size; channel += 16) {
+      LoadMatrices(loaded, Corner(kQueries, first_square(), channel));
+      const uint4 queries{loaded[0], loaded[1], loaded[2], loaded[3]};
+#pragma unroll
+      for (int tile = 0; tile < kTiles; tile += 2) {
+        LoadMatrices(loaded, Corner(kKeys, 8 * tile, channel));
+        Mma(logits_[tile], queries, loaded[0], loaded[2]);
+        Mma(logits_[tile + 1], queries, loaded[1], loaded[3]);
+      }
+    }
   }
 
-  for (int at = 0; at < head.size; at += 8) {
-    float sums[4] = {};
-#pragma unroll
-    for (int tile = 0; tile < 8; tile += 2) {
-      const __half* const value = head.Value(8 * tile + pair) + at + group;
-      Mma(sums, {weights[tile][0], weights[tile][1], weights[tile + 1][0], weights[tile + 1][1]},
-          PairApart(value, head.stride), PairApart(value + 8 * head.stride, head.stride));
-    }
-    const float* const biases = head.biases + 2 * head.width + at + pair;
+  // A lane has a quarter of each of two rows.
+  __device__ __forceinline__ void Exponentiate() {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      *reinterpret_cast<uint32_t*>(head.output + (square + 8 * half) * head.width + at + pair) =
-          HalfPair(sums[2 * half] * shares[half] + biases[0],
-                   sums[2 * half + 1] * shares[half] + biases[1]);
+      float top = logits_[0][2 * half];
+#pragma unroll
+      for (const auto& tile : logits_) top = fmaxf(top, fmaxf(tile[2 * half], tile[2 * half + 1]));
+      top = fmaxf(top, __shfl_xor_sync(~0U, top, 1));
+      top = fmaxf(top, __shfl_xor_sync(~0U, top, 2));
+      float total = 0;
+#pragma unroll
+      for (int tile = 0; tile < kTiles; ++tile) {
+        const float first = expf(logits_[tile][2 * half] - top);
+        const float second = expf(logits_[tile][2 * half + 1] - top);
+        weights_[tile][half] = SmallPair(first, second);
+        total += first + second;
+      }
+      total += __shfl_xor_sync(~0U, total, 1);
+      shares_[half] = 1 / (total + __shfl_xor_sync(~0U, total, 2));
     }
   }
+
+  // The results take the place of the warp's own queries.
+  __device__ __forceinline__ void Mix() const {
+#pragma unroll 1
+    for (int channel = 0; channel < head_.size; channel += 16) {
+      float sums[2][4] = {};
+#pragma unroll
+      for (int tile = 0; tile < kTiles; tile += 2) {
+        uint32_t values[4];
+        LoadTransposed(values, Corner(kValues, 8 * tile, channel));
+        const uint4 weights{weights_[tile][0], weights_[tile][1], weights_[tile + 1][0],
+                            weights_[tile + 1][1]};
+        Mma(sums[0], weights, values[0], values[1]);
+        Mma(sums[1], weights, values[2], values[3]);
+      }
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const int word = channel / 8 + i / 2;
+        const int half = i % 2;
+        const float* const pair = sums[i / 2] + 2 * half;
+        const float2 biases =
+            reinterpret_cast<const float2*>(head_.biases + 2 * head_.width + 8 * word)[lane() % 4];
+        uint4* const row = Row(kQueries, first_square() + lane() / 4 + 8 * half);
+        reinterpret_cast<uint32_t*>(row + word)[lane() % 4] =
+            HalfPair(pair[0] * shares_[half] + biases.x, pair[1] * shares_[half] + biases.y);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void Deliver() const {
+    for (int word = threadIdx.x % 4; 8 * word < head_.size; word += 4) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const int square = half * kCopiedRows + threadIdx.x / 4;
+        reinterpret_cast<uint4*>(head_.output + square * head_.width)[word] =
+            Row(kQueries, square)[word];
+      }
+    }
+  }
+
+  const Head<__half> head_;
+  float logits_[kTiles][4] = {};
+  uint32_t weights_[kTiles][2] = {};  // The softmax, before it is divided by its sum.
+  float shares_[2] = {};
+};
+
+__device__ __forceinline__ void MmaAttentionKernel(const AttentionArguments& arguments) {
+  MmaHead(arguments).Run();
 }
 
 }  // namespace
 
-SALVO_TYPED_KERNELS(Norm, kRowThreads, NormArguments, NormKernel)
+SALVO_TYPED_KERNELS(WarpNorm, kRowThreads, NormArguments, WarpNormKernel)
+SALVO_TYPED_KERNELS(BlockNorm, kMostNormThreads, NormArguments, BlockNormKernel)
 SALVO_TYPED_KERNELS(Attention, kSquares, AttentionArguments, AttentionKernel)
 SALVO_KERNEL(MmaAttention, kRowThreads, AttentionArguments, MmaAttentionKernel)
 

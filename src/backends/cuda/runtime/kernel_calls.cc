@@ -60,15 +60,25 @@ absl::Status ComputeHeads(Queue queue, int positions, const HeadArguments& argum
 }
 
 absl::Status FinishAndNormalise(Queue queue, const NormArguments& arguments) {
-  return Typed(queue, "Norm", {Groups(arguments.rows, kRowThreads / kWarp)}, kRowThreads)
+  const int threads = kWarp * Groups(arguments.epilogue.channels, kWarp * kNormChannels);
+  if (threads > kMostNormThreads)
+    return absl::UnimplementedError("a layer norm is too wide for its kernel");
+  if (threads > kWarp || arguments.epilogue.activation != Activation::kNone) {
+    return Typed(queue, "BlockNorm", {arguments.rows}, threads, 2 * kWarp * sizeof(float))
+        .With(arguments);
+  }
+  return Typed(queue, "WarpNorm", {Groups(arguments.rows, kRowThreads / kWarp)}, kRowThreads)
       .With(arguments);
 }
 
 absl::Status Attend(Queue queue, int boards, bool on_tensor_cores,
                     const AttentionArguments& arguments) {
   const Grid grid{boards * arguments.heads};
-  if (on_tensor_cores)
-    return Launch{queue.stream, "MmaAttention", grid, kRowThreads}.With(arguments);
+  if (on_tensor_cores && arguments.head_size <= kLargestMmaHead) {
+    return Launch{queue.stream, "MmaAttention", grid, kRowThreads,
+                  MmaAttentionBytes(arguments.head_size)}
+        .With(arguments);
+  }
   return Typed(queue, "Attention", grid, kSquares, sizeof(float) * kSquares * kSquares)
       .With(arguments);
 }

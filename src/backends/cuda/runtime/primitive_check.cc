@@ -32,6 +32,8 @@ const char* FaultyPrimitive(const Probe& probe, int lane) {
     return "cp.async";
   for (int i = 0; i < 8; ++i) {
     if (NthHalf(probe.loaded[lane], i) != given(i / 2, g, 2 * t + i % 2)) return "ldmatrix";
+    if (NthHalf(probe.transposed[lane], i) != given(i / 2, 2 * t + i % 2, g))
+      return "ldmatrix.trans";
   }
   for (int i = 0; i < 4; ++i) {
     float sum = 1;
