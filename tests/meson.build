@@ -94,6 +94,7 @@ if has_cuda
     'gpu_tests',
     files(
       'backends/every_backend_test.cc',
+      'cuda/dense_layer_test.cc',
       'cuda/emulator_test.cc',
       'cuda/gpu_accuracy_test.cc',
       'cuda/gpu_choice_test.cc',

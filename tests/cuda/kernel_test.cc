@@ -1,8 +1,10 @@
 // Single kernels, against plain loops in double precision, on inputs that networks seldom give.
 #include <cmath>
+#include <numeric>
 #include <random>
 
-#include "backends/cuda/runtime/kernel_calls.h"
+#include "backends/cuda/inference/dense_multiplier.h"
+#include "base/status_macros.h"
 #include "cuda/emulated_gpu.h"
 #include "cuda_host/driver.h"
 #include "support/status_matchers.h"
@@ -30,6 +32,20 @@ class SingleKernel : public EmulatedGpu {
   float* Floats(std::span<const float> values) {
     return static_cast<float*>(
         memory_.emplace_back(UploadAs(/*half=*/false, values).value()).get());
+  }
+
+  int8_t* Bytes(std::span<const float> values) {
+    const std::vector<int8_t> bytes(values.begin(), values.end());
+    return static_cast<int8_t*>(
+        memory_.emplace_back(Upload(std::as_bytes(std::span(bytes))).value()).get());
+  }
+
+  absl::Status Multiply(int tile, Arithmetic arithmetic, const ProductArguments& product) {
+    DenseMultiplier multiplier;
+    ASSIGN_OR_RETURN(const DeviceInfo device, OpenDevice(0));
+    RETURN_IF_ERROR(multiplier.Start({.product_tile = tile}, device, nullptr));
+    RETURN_IF_ERROR(multiplier.Enqueue(kQueue, {}, arithmetic, product));
+    return Check(driver().cuStreamSynchronize(nullptr), "testing");
   }
 
   static std::vector<float> Read(const void* halves, int count) {
@@ -136,6 +152,57 @@ TEST_F(SingleKernel, AttendsWithHeadsOfAnySizeDespiteOverflow) {
           << size << " " << on_tensor_cores;
     }
   }
+}
+
+// Each size passes one of the largest tile, and fills none.
+TEST_F(SingleKernel, EveryProductHasTheWholeEpilogue) {
+  constexpr int kRows = 259, kDepth = 48, kOutputs = 144;
+  std::vector<float> input = Random(kRows * kDepth), weights = Random(kOutputs * kDepth);
+  const std::vector<float> biases = Random(kOutputs), residual = Random(kRows * kOutputs);
+  const std::vector<float> factors = Random(kOutputs), offsets = Random(kOutputs);
+  const std::vector<float> scales = Random(kOutputs), shifts = Random(kOutputs);
+  for (const Arithmetic arithmetic :
+       {Arithmetic::kFp32Sums, Arithmetic::kFp16Sums, Arithmetic::kInt8}) {
+    const bool int8 = arithmetic == Arithmetic::kInt8;
+    for (float& x : input) x *= int8 ? 8 : 1;
+    for (float& x : weights) x *= int8 ? 8 : 1;
+    std::vector<double> wanted(residual.size());
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      const size_t c = i % kOutputs;
+      const float* const row = &input[i / kOutputs * kDepth];
+      double x = std::inner_product(row, row + kDepth, &weights[c * kDepth], 0.0);
+      x = (int8 ? x * scales[c] + shifts[c] : x) + biases[c] + residual[i];
+      wanted[i] = x > 30 ? x : x * std::tanh(std::log1p(std::exp(x)));
+    }
+    for (int tile = 0; tile < kProductTiles; ++tile) {
+      const Epilogue epilogue{Floats(biases), Halves(residual), Activation::kMish, Halves(residual),
+                              kOutputs};
+      const Int8Copy copy{Bytes(residual), Floats(factors), Floats(offsets)};
+      const ProductOperands operands{int8 ? Bytes(input) : Halves(input),
+                                     int8 ? Bytes(weights) : Halves(weights), kRows, kDepth,
+                                     kOutputs};
+      ASSERT_OK(
+          Multiply(tile, arithmetic, {operands, epilogue, copy, Floats(scales), Floats(shifts)}));
+      EXPECT_LT(LargestError(Read(epilogue.output, kRows * kOutputs), wanted), 1e-3) << tile;
+      std::vector<int8_t> bytes(wanted.size());
+      ASSERT_OK(CopyToHost(copy.data, std::as_writable_bytes(std::span(bytes))));
+      double furthest = 0;
+      for (size_t i = 0; i < wanted.size(); ++i) {
+        const double exact = wanted[i] * factors[i % kOutputs] + offsets[i % kOutputs];
+        furthest = std::max(furthest, std::abs(bytes[i] - std::clamp(exact, -127.0, 127.0)));
+      }
+      EXPECT_LT(furthest, 0.501) << tile;
+    }
+  }
+}
+
+TEST_F(SingleKernel, TheStandInRefusesRowsThatCutlassCannotLoad) {
+  const std::vector<float> values = Random(24 * 8);
+  const Epilogue epilogue{nullptr, nullptr, Activation::kNone, Halves(values), 8};
+  const ProductArguments product{
+      {Halves(values), Halves(values), 8, 24, 8}, epilogue, {}, Floats(values), Floats(values)};
+  ASSERT_OK(Multiply(0, Arithmetic::kFp16Sums, product));
+  EXPECT_FAILS(Multiply(0, Arithmetic::kInt8, product), "misaligned");
 }
 
 }  // namespace

@@ -212,6 +212,7 @@ void RunGrid(dim3 grid, int threads, size_t shared_bytes, const std::function<vo
 }
 
 uint4* SharedMemory() { return shared.data(); }
+size_t SharedBytes() { return shared.size() * sizeof(uint4); }
 void Barrier() { WaitAt(Stop::kBarrier); }
 
 float ShuffleXor(unsigned lanes, float value, int distance) {

@@ -20,6 +20,7 @@ extern dim3 block_size;
 extern dim3 grid_size;
 
 uint4* SharedMemory();
+size_t SharedBytes();
 void Barrier();
 float ShuffleXor(unsigned lanes, float value, int distance);
 void CopyAsync(uint4* to, const uint4* from);

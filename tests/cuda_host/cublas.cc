@@ -1,4 +1,3 @@
-#include <numeric>
 
 #include "backends/cuda/runtime/libraries.h"
 #include "cuda_host/machine.h"
@@ -52,6 +51,7 @@ cublasStatus_t GemmBatch(cublasHandle_t handle, cublasOperation_t trans_a,
   const auto lock = Lock();
   const bool half = a_type == CUDA_R_16F || a_type == CUDA_R_16BF;
   const bool tf32 = arithmetic == CUBLAS_COMPUTE_32F_FAST_TF32;
+  const bool half_sums = arithmetic == CUBLAS_COMPUTE_16F;
   const bool turn_a = trans_a == CUBLAS_OP_T;
   const bool turn_b = trans_b == CUBLAS_OP_T;
   const Matrices a{a_data, a_type, turn_a ? k : m, turn_a ? m : k, lda, a_stride};
@@ -62,12 +62,13 @@ cublasStatus_t GemmBatch(cublasHandle_t handle, cublasOperation_t trans_a,
   if (b_type != a_type || (c_type != a_type && c_type != CUDA_R_32F) ||
       (!half && a_type != CUDA_R_32F) ||
       !(arithmetic == CUBLAS_COMPUTE_32F || arithmetic == CUBLAS_COMPUTE_32F_PEDANTIC ||
-        (tf32 && !half))) {
+        (tf32 && !half) || (half_sums && c_type == CUDA_R_16F))) {
     return BadGemm("no such combination of types");
   }
-  const float scale = *static_cast<const float*>(alpha);
-  if (!(scale > 0.01f && scale < 100) || !IsZeroOrOne(beta))
-    return BadGemm("the factors are not floats");
+  const float scale = Operand{alpha, 1, half_sums}.At(0, false);
+  const float kept = Operand{beta, 1, half_sums}.At(0, false);
+  if (!(scale > 0.01f && scale < 100) || (kept != 0 && kept != 1))
+    return BadGemm("the factors are not in the type of the sums");
   if (half && !handle->exact_reductions) return BadGemm("split sums could be added in fp16");
   if (IsCapturing(handle->stream) && !handle->has_workspace)
     return BadGemm("a capture without a workspace");
@@ -87,20 +88,22 @@ cublasStatus_t GemmBatch(cublasHandle_t handle, cublasOperation_t trans_a,
   if (ragged) ++machine().ragged_library_calls;
   if (tf32 || (half && arithmetic == CUBLAS_COMPUTE_32F)) ++machine().library_tensor_core_calls;
 
-  const bool adds = *static_cast<const float*>(beta) == 1;
-  const CUresult error = Defer(handle->stream, "cuBLAS", [=] {
-    const Operand result = c.Span(count);
-    for (int index = 0; index < count; ++index) {
-      const std::vector<float> left = a.Lines(index, !turn_a, tf32);
-      const std::vector<float> right = b.Lines(index, turn_b, tf32);
-      for (size_t i = 0; i < static_cast<size_t>(m) * n; ++i) {
-        const size_t at = index * c_stride + i / m * ldc + i % m;
-        const float sum =
-            std::inner_product(&left[i % m * k], &left[i % m * k] + k, &right[i / m * k], 0.0f);
-        result.Set(at, scale * sum + (adds ? result.At(at, false) : 0));
-      }
-    }
-  });
+  const bool adds = kept == 1;
+  const CUresult error =
+      Defer(handle->stream, half_sums ? "cuBLASFp16Sums" : "cuBLASFp32Sums", [=] {
+        const Operand result = c.Span(count);
+        for (int index = 0; index < count; ++index) {
+          const std::vector<float> left = a.Lines(index, !turn_a, tf32);
+          const std::vector<float> right = b.Lines(index, turn_b, tf32);
+          for (size_t i = 0; i < static_cast<size_t>(m) * n; ++i) {
+            const size_t at = index * c_stride + i / m * ldc + i % m;
+            const float* const x = &left[i % m * k];
+            const float* const y = &right[i / m * k];
+            const float sum = TensorCoreSum(k, half_sums, [&](size_t j) { return x[j] * y[j]; });
+            result.Set(at, scale * sum + (adds ? result.At(at, false) : 0));
+          }
+        }
+      });
   return error == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 

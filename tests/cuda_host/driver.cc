@@ -315,15 +315,15 @@ void EmulateKernels(Driver& driver) {
   driver.cuModuleGetFunction = [](CUfunction* function, CUmodule module, const char* name) {
     const auto lock = Lock();
     if (const CUresult error = OutsideCapture()) return error;
-    if (!Kernels().contains(name)) return CUDA_ERROR_NOT_FOUND;
+    const bool left_out = !machine().has_cutlass && std::string_view(name).starts_with("Product");
+    if (left_out || !Kernels().contains(name)) return CUDA_ERROR_NOT_FOUND;
     auto& found = module->functions[name];
     if (!found) found = std::make_unique<CUfunc_st>(CUfunc_st{Kernels().at(name), module->device});
     *function = found.get();
     return CUDA_SUCCESS;
   };
   driver.cuFuncGetAttribute = [](int* value, CUfunction_attribute which, CUfunction function) {
-    const Device& device = machine().devices.at(function->device);
-    *value = std::min(device.capability, device.kernel_capability);
+    *value = machine().devices.at(function->device).code_capability();
     return which == CU_FUNC_ATTRIBUTE_PTX_VERSION ? CUDA_SUCCESS : Invalid("not emulated");
   };
   driver.cuFuncSetAttribute = [](CUfunction function, CUfunction_attribute which, int value) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,6 +13,8 @@
 namespace cuda_host {
 
 struct Device {
+  int code_capability() const { return std::min(capability, kernel_capability); }
+
   std::string name = "Emulated GPU";
   int capability = 90;
   int kernel_capability = 90;  // What the build had code for. It counts up to the card's own.
@@ -25,6 +28,7 @@ struct Machine {
   std::vector<Device> devices{1};
   bool has_driver = true;
   int driver_version = 13000;
+  bool has_cutlass = true;
   bool has_cudnn = true;
   size_t cudnn_version = 91000;
   size_t cudnns_cuda_version = 0;  // 0 for that of the build.
@@ -34,8 +38,10 @@ struct Machine {
   int ranks_alike = 1;  // NCCL sums as if this many ranks held the same values.
 
   // Faults.
-  float mma_error = 0;            // Added to every sum.
-  float fp16_mma_error = 0;       // The same, for fp16 sums only.
+  float mma_error = 0;       // Added to every sum.
+  float fp16_mma_error = 0;  // The same, for fp16 sums only.
+  float cutlass_error = 0;   // Added to each of its results.
+  int int8_error = 0;
   std::string device_fault = {};  // Once set, no more work runs.
 
   // What has happened.

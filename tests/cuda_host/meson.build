@@ -10,7 +10,7 @@ emulated_cuda_dep = declare_dependency(
     # The sanitizers are for the kernels. Here they would only cost time.
     static_library(
       'cuda_stand_ins',
-      files('block.cc', 'cublas.cc', 'cudnn.cc', 'driver.cc', 'nccl.cc'),
+      files('block.cc', 'cublas.cc', 'cudnn.cc', 'cutlass.cc', 'driver.cc', 'nccl.cc'),
       cpp_args: ['-O3', '-fno-sanitize=all', '-U_GLIBCXX_ASSERTIONS'],
       dependencies: needs,
     ),

@@ -1,17 +1,32 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
 #include "base/bfloat16.h"
 #include "cuda_host/driver.h"
+#include "cuda_host/machine.h"
 
 namespace cuda_host {
 
 // Rounds to the 11 significant bits of fp16 and TF32.
 inline float Coarse(float x) {
   return std::bit_cast<float>((std::bit_cast<uint32_t>(x) + 0x1000) & ~0x1fffU);
+}
+
+// Sums in fp16 are rounded after each instruction, which has eight terms on Turing.
+float TensorCoreSum(size_t terms, bool half_sums, const auto& term) {
+  float sum = 0;
+  for (size_t first = 0; first < terms; first += 8) {
+    float part = 0;
+    for (size_t k = first; k < std::min(first + 8, terms); ++k) part += term(k);
+    sum = half_sums ? Coarse(sum + part) : sum + part;
+    if (half_sums && std::abs(sum) > 65504) return sum * INFINITY;
+  }
+  return half_sums ? sum + machine().fp16_mma_error : sum;
 }
 
 // A dense array that a library call was given.

@@ -12,6 +12,7 @@
       #name, threads, [](Arguments const& arguments) { __VA_ARGS__(arguments); });
 // NOLINTEND(bugprone-macro-parentheses)
 #define __syncthreads cuda_host::Barrier
+#define __syncwarp() cuda_host::ShuffleXor(~0U, 0, 0)
 #define __shfl_xor_sync cuda_host::ShuffleXor
 
 namespace salvo::cuda {

@@ -9,7 +9,7 @@ absl::StatusOr<DeviceInfo> DescribeDevice(int /*gpu*/) {
 
 absl::Status CheckPrimitives(int gpu) { return DescribeDevice(gpu).status(); }
 
-MadeBackend MakeBackend(Network /*network*/, const Settings& settings) {
+MadeBackend MakeBackend(const Network& /*network*/, const Settings& settings) {
   return DescribeDevice(settings.gpu).status();
 }
 

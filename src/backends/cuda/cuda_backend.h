@@ -24,6 +24,10 @@ struct Settings {
   Toggle fp16_sums = Toggle::kAuto;     // This and the rest are for kTensorCore.
   Toggle winograd = Toggle::kAuto;
   int tile = -1;  // Any.
+  Toggle cutlass = Toggle::kAuto;
+  int product_tile = -1;
+  Toggle int8 = Toggle::kAuto;
+  bool int8_everywhere = false;  // Whatever accuracy it loses.
 };
 
 // The compute capabilities that bring what Salvo looks for.
@@ -52,7 +56,7 @@ absl::Status RequireMma(const DeviceInfo& device);
 // Runs each special instruction that the kernels rely on, and names the first that misbehaves.
 absl::Status CheckPrimitives(int gpu);
 
-MadeBackend MakeBackend(Network network, const Settings& settings);
+MadeBackend MakeBackend(const Network& network, const Settings& settings);
 absl::StatusOr<std::unique_ptr<TrainingDevice>> MakeTrainingDevice(
     int gpu, const TrainingSettings& settings);
 

@@ -1,5 +1,7 @@
 #include "backends/cuda/cuda_kinds.h"
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "backends/comparison.h"
 #include "backends/cuda/cuda_backend.h"
@@ -8,11 +10,29 @@
 namespace salvo::cuda {
 namespace {
 
+// The largest errors allowed on generated networks, by the narrowest numbers in use.
+constexpr double kFp32Tolerance = 0.001;
+constexpr double kFp16Tolerance = 0.01;
+constexpr double kFp16SumsTolerance = 0.03;
+constexpr double kInt8Tolerance = 0.1;
+
 absl::StatusOr<Toggle> ReadToggle(BackendOptions& options, const char* key, const char* on,
                                   const char* off) {
   ASSIGN_OR_RETURN(const std::string value, options.Choice(key, {"auto", on, off}));
   if (value == "auto") return Toggle::kAuto;
   return value == on ? Toggle::kOn : Toggle::kOff;
+}
+
+// The option may also be meant for `cpu`, which has other precisions.
+void ReadPrecision(BackendOptions& options, const Notifier& notify, Settings& settings) {
+  const std::string precision = absl::AsciiStrToLower(options.Text("precision", "auto"));
+  // Whoever names the type of the sums wants no integers unasked.
+  if (precision == "auto" && settings.fp16_sums == Toggle::kAuto) return;
+  settings.int8_everywhere = precision == "int8-all";
+  settings.int8 = precision == "int8" || settings.int8_everywhere ? Toggle::kOn : Toggle::kOff;
+  if (settings.int8 == Toggle::kOff && precision != "fp16" && precision != "auto")
+    notify("tensor-core has no precision '" + precision +
+           "', and takes fp16; its others are int8 and int8-all");
 }
 
 absl::StatusOr<Settings> ReadSettings(Kind kind, BackendOptions& options) {
@@ -31,36 +51,58 @@ absl::StatusOr<Settings> ReadSettings(Kind kind, BackendOptions& options) {
     ASSIGN_OR_RETURN(settings.fp16_sums, ReadToggle(options, "accumulate", "fp16", "fp32"));
     ASSIGN_OR_RETURN(settings.winograd, ReadToggle(options, "winograd", "on", "off"));
     ASSIGN_OR_RETURN(settings.tile, options.Integer("tile", settings.tile, -1, kTileShapes - 1));
+    ASSIGN_OR_RETURN(settings.cutlass, ReadToggle(options, "products", "cutlass", "cublas"));
+    ASSIGN_OR_RETURN(settings.product_tile,
+                     options.Integer("product_tile", settings.product_tile, -1, kProductTiles - 1));
   }
   return settings;
 }
 
 // Refuses a backend that disagrees with `cpu` at any of its batch sizes.
-MadeBackend MakeChecked(const Network& network, Settings settings, const Notifier& notify) {
+MadeBackend MakeAndCompare(const Network& network, const Settings& settings,
+                           const Comparison& comparison) {
   // Above the rounding of a deep network, and far below what a wrong kernel gives.
-  const double tolerance = settings.kind == Kind::kCudnn && !settings.tf32 ? 0.005 : 0.04;
+  double tolerance = settings.kind == Kind::kCudnn && !settings.tf32 ? 0.005 : 0.04;
+  if (settings.int8 == Toggle::kOn) tolerance = kInt8Tolerance;
+  ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, MakeBackend(network, settings));
+  ASSIGN_OR_RETURN(const double error,
+                   comparison.LargestError(*backend, backend->traits().batch_sizes));
+  if (error <= tolerance) return backend;
+  return absl::InternalError(absl::StrFormat("its results differ from the CPU's by %.3g", error));
+}
+
+// Gives up the boldest of what the options left open, and says what remains. Null if nothing is.
+const char* Retreat(Settings& settings) {
+  const auto give_up = [](Toggle& choice) {
+    return choice == Toggle::kAuto && std::exchange(choice, Toggle::kOff) == Toggle::kAuto;
+  };
+  if (settings.kind != Kind::kTensorCore) return nullptr;
+  // Without tuning, neither is ever taken unasked.
+  if (settings.tune && give_up(settings.int8)) return "without int8";
+  if (give_up(settings.fp16_sums)) return "with fp32 sums only";
+  const bool needs_cutlass = settings.int8 == Toggle::kOn || settings.product_tile >= 0;
+  return settings.tune && !needs_cutlass && give_up(settings.cutlass) ? "without CUTLASS" : nullptr;
+}
+
+MadeBackend MakeChecked(const Network& network, Settings settings, const Notifier& notify) {
   ASSIGN_OR_RETURN(const Comparison comparison, Comparison::WithCpu(network));
   for (;;) {
-    ASSIGN_OR_RETURN(std::unique_ptr<Backend> backend, MakeBackend(network, settings));
-    ASSIGN_OR_RETURN(const double error,
-                     comparison.LargestError(*backend, backend->traits().batch_sizes));
-    if (error <= tolerance) return backend;
-    const std::string fault = absl::StrFormat("its results differ from the CPU's by %.3g", error);
-    if (settings.kind != Kind::kTensorCore || settings.fp16_sums != Toggle::kAuto) {
-      return absl::InternalError(fault);
-    }
-    notify("Trying tensor-core with fp32 sums only, as " + fault);
-    settings.fp16_sums = Toggle::kOff;
+    MadeBackend backend = MakeAndCompare(network, settings, comparison);
+    const bool may_retry = absl::IsInternal(backend.status()) && DescribeDevice(settings.gpu).ok();
+    const char* const remaining = may_retry ? Retreat(settings) : nullptr;
+    if (!remaining) return backend;
+    notify(absl::StrCat("Trying tensor-core ", remaining, ", as ", backend.status().message()));
   }
 }
 
 template <Kind kKind>
 MadeBackend Make(const BackendSetup& setup) {
-  ASSIGN_OR_RETURN(const Settings settings, ReadSettings(kKind, setup.options));
+  ASSIGN_OR_RETURN(Settings settings, ReadSettings(kKind, setup.options));
   RETURN_IF_ERROR(DescribeDevice(settings.gpu).status());
-  ASSIGN_OR_RETURN(Network network, setup.load_network());
+  if (kKind == Kind::kTensorCore) ReadPrecision(setup.options, setup.notify, settings);
+  ASSIGN_OR_RETURN(const Network network, setup.load_network());
   return setup.checks ? MakeChecked(network, settings, setup.notify)
-                      : MakeBackend(std::move(network), settings);
+                      : MakeBackend(network, settings);
 }
 
 // All three train on cuDNN.
@@ -71,11 +113,6 @@ absl::StatusOr<TrainingDevices> MakeTraining(const BackendSetup& setup,
   ASSIGN_OR_RETURN(devices[0], MakeTrainingDevice(gpu, settings));
   return devices;
 }
-
-// The largest errors allowed on generated networks, by the narrowest numbers in use.
-constexpr double kFp32Tolerance = 0.001;
-constexpr double kFp16Tolerance = 0.01;
-constexpr double kFp16SumsTolerance = 0.03;
 
 BackendModes CudnnModes() {
   // Gradients round more than answers do. TF32 has the precision of fp16.
@@ -101,9 +138,21 @@ BackendModes CudnnFp16Modes() {
           {"fp16"}};
 }
 
-// Each form of the convolution with the tile left open, which is timed, and then with each tile.
+// Each form of the kernels with the tile left open, which is timed, and then with each tile.
 BackendModes TensorCoreModes() {
-  BackendModes modes{{{"", kFp16SumsTolerance}}, {}, {"fp16"}};
+  BackendModes modes{{{"", kFp16SumsTolerance},
+                      {"precision=fp16", kFp16SumsTolerance},
+                      {"products=cublas", kFp16SumsTolerance},
+                      {"precision=int8-all", kInt8Tolerance}},
+                     {},
+                     {"fp16"}};
+  for (int tile = 0; tile < kProductTiles; ++tile) {
+    for (const auto& [format, tolerance] : {std::pair("accumulate=fp32", kFp16Tolerance),
+                                            {"accumulate=fp16", kFp16SumsTolerance},
+                                            {"precision=int8-all", kInt8Tolerance}}) {
+      modes.inference.push_back({absl::StrCat(format, ",product_tile=", tile), tolerance, false});
+    }
+  }
   for (int tile = -1; tile < kTileShapes; ++tile) {
     for (const bool fp16 : {false, true}) {
       for (const bool winograd : {false, true}) {

@@ -25,9 +25,12 @@ if has_cuda
     'cuda_host_code',
     'inference/cuda_backend.cc',
     'inference/cudnn_convolver.cc',
+    'inference/dense_multiplier.cc',
     'inference/device_batch.cc',
     'inference/device_network.cc',
+    'inference/int8_layer.cc',
     'inference/mma_convolver.cc',
+    'inference/narrowing.cc',
     'inference/stream_context.cc',
     'runtime/cudnn_layer.cc',
     'runtime/device.cc',
@@ -58,9 +61,23 @@ if has_kernels
   # The driver compiles this for cards that came after the toolkit.
   targets += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
   checks = get_option('werror') ? ['-Werror=all-warnings', '-Xptxas=-warn-spills,-warn-lmem-usage,-Werror'] : []
+  names = ['kernels', 'formula_kernels', 'mma_convolution', 'primitive_probe', 'transformer_kernels']
+  # conda-forge's package installs into the toolkit, and NVIDIA's wheel beside its other wheels.
+  named = get_option('gpu_cutlass')
+  places = [toolkit / 'include', toolkit / '../../include', toolkit / '../../cutlass_library/source/include']
+  cutlass = []
+  foreach place : named == '' ? places : [meson.project_source_root() / named]
+    cutlass = fs.exists(place / 'cutlass/cutlass.h')  ? ['-isystem', place] : cutlass
+  endforeach
+  if cutlass.length() > 0
+    names += 'product'
+  else
+    assert(named == '', 'gpu_cutlass must name a folder that has cutlass/cutlass.h')
+    message('CUTLASS was not found, so GPUs will run dense layers on cuBLAS, and not in int8: see docs/gpu.md')
+  endif
   kernels = []
   # nvcc makes only the cards' code, which is the same for every system that Salvo is built for.
-  foreach name : ['kernels', 'formula_kernels', 'mma_convolution', 'primitive_probe', 'transformer_kernels']
+  foreach name : names
     kernels += custom_target(
       input: 'kernels' / name + '.cu',
       output: name + '.fatbin',
@@ -69,7 +86,7 @@ if has_kernels
         nvcc, '-std=c++20', '-O3', '--expt-relaxed-constexpr', '--prec-div=false', '--threads=2', '-Xfatbin=-compress-all',
         '-Wno-deprecated-gpu-targets', targets, checks, '-I', meson.project_source_root() / 'src',
         '-I', meson.project_source_root() / 'libs', '-DSALVO_ANYWHERE=__host__ __device__ __forceinline__',
-        '-MD', '-MF', '@DEPFILE@', '--fatbin', '@INPUT@', '-o', '@OUTPUT@',
+        name == 'product' ? cutlass : [], '-MD', '-MF', '@DEPFILE@', '--fatbin', '@INPUT@', '-o', '@OUTPUT@',
       ],
     )
   endforeach

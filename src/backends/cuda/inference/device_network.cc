@@ -7,11 +7,14 @@ namespace salvo::cuda {
 
 namespace op = graph::op;
 
+constexpr int kInt8Multiple = 16;  // CUTLASS reads this many channels at a time.
+
 absl::Status DeviceNetwork::Upload(const graph::Graph& fused, Convolver& convolver) {
   graph_ = fused;
   multiple_ = convolver.channel_multiple();
   on_demand_ = ComputableOnDemand(graph_);
   steps_.resize(graph_.size());
+  if (convolver.half() && multiple_ % kInt8Multiple == 0) FindInt8Readers();
   PlanBuffers();
   for (TensorId id = 0; id < graph_.size() && status_.ok(); ++id) {
     Step& step = steps_[id];
@@ -32,6 +35,37 @@ absl::Status DeviceNetwork::Upload(const graph::Graph& fused, Convolver& convolv
     policy_places_.push_back(static_cast<const int*>(places));
   }
   return status_;
+}
+
+absl::Status DeviceNetwork::UploadInt8(TensorId id, const Int8Layer& layer) {
+  SALVO_ASSERT(CanTakeInt8(id));
+  steps_[id].int8 = {KeepVector(layer.factors), KeepVector(layer.offsets),
+                     Keep(cuda::Upload(std::as_bytes(std::span(layer.weights)))),
+                     KeepVector(layer.scales), KeepVector(layer.shifts)};
+  return status_;
+}
+
+// Attention and the epilogues of dense layers can write their result in int8 too. That copy has the
+// scales of one reader, so it goes to the widest. Layers with one row gain too little.
+void DeviceNetwork::FindInt8Readers() {
+  const auto dense = [&](TensorId id) -> const op::Layer* {
+    const auto* const layer = graph_.At<op::Layer>(id);
+    const bool suits = layer && layer->product.dimensions.taps == 1 && !on_demand_[id] &&
+                       graph_.shape(id).rows == kSquares;
+    return suits ? layer : nullptr;
+  };
+  const std::vector<std::vector<TensorId>> readers = graph_.Readers();
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    const bool has_epilogue = dense(id) && dense(id)->last_stage != op::Layer::kProduct;
+    if (!has_epilogue && !graph_.At<op::JoinedAttention>(id)) continue;
+    Step& step = steps_[id];
+    step.has_one_reader = readers[id].size() == 1;
+    for (const TensorId reader : readers[id]) {
+      if (reader == graph_.size() || !dense(reader) || graph_.InputOf(reader) != id) continue;
+      if (!step.int8_reader || Channels(reader) > Channels(*step.int8_reader))
+        step.int8_reader = reader;
+    }
+  }
 }
 
 // A reshaped tensor has to move only if there is padding.
@@ -75,6 +109,7 @@ void DeviceNetwork::PlanBuffers() {
     }
     steps_[id].runs = !graph_.At<op::Parameter>(id) && !on_demand_[id] && !MovesNothing(id);
     if (steps_[id].runs) sizes[id] = size_t{1} * graph_.shape(id).rows * Channels(id);
+    if (steps_[id].int8_reader) sizes[id] += sizes[id] / 2;
   }
   graph::MemoryPlanner<int> planner([&](size_t size) {
     buffer_sizes_.push_back(size);

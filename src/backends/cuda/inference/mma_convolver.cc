@@ -68,6 +68,7 @@ class MmaConvolver : public Convolver {
       : kernels_(std::move(kernels)), timings_(timings), multiprocessors_(multiprocessors) {}
 
   std::string description() const override {
+    if (choices_.empty()) return "";
     const auto any = [&](bool MmaKernel::*trait) {
       return std::ranges::any_of(choices_,
                                  [&](const auto& choice) { return choice.second->*trait; });

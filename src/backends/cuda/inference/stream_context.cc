@@ -13,8 +13,8 @@ absl::Status StreamContext::Start(const Settings& settings, const DeviceInfo& de
     if (track == &side_ && !network_.HasSideBranches()) continue;
     // A side branch is a long chain of small kernels, which must not queue behind a large one.
     ASSIGN_OR_RETURN(track->stream, NewStream(/*urgent=*/track == &side_));
-    RETURN_IF_ERROR(track->multiplier.Start(device, track->stream.get(),
-                                            half ? CUDA_R_16F : CUDA_R_32F, tensor_cores));
+    RETURN_IF_ERROR(track->cublas.Start(device, track->stream.get(), half ? CUDA_R_16F : CUDA_R_32F,
+                                        tensor_cores));
   }
   ASSIGN_OR_RETURN(junction_, NewEvent(/*timed=*/false));
 
@@ -48,6 +48,8 @@ absl::Status StreamContext::Enqueue(const Query* queries, Answer* answers, int p
 }
 
 absl::Status StreamContext::ReplaySteps(int boards) {
+  if (std::exchange(captured_revision_, network_.revision()) != network_.revision())
+    captured_.clear();
   if (const auto captured = captured_.find(boards); captured != captured_.end()) {
     return Replay(captured->second, stream());
   }
@@ -74,11 +76,14 @@ absl::Status StreamContext::EnqueueSteps(int boards, bool overlaps) {
 
 absl::Status StreamContext::EnqueueStep(TensorId id, int boards) {
   const graph::Node& node = graph_.nodes[id];
-  if (const auto* layer = graph_.At<graph::op::Layer>(id)) return EnqueueLayer(*layer, id, boards);
+  if (const auto* layer = graph_.At<graph::op::Layer>(id)) {
+    return layer->is_convolution() ? EnqueueConvolution(*layer, id, boards)
+                                   : EnqueueDense(*layer, id, boards);
+  }
   if (const auto* attention = graph_.At<graph::op::JoinedAttention>(id)) {
     return Attend(QueueOn(main_), boards, has_mma_,
                   {Buffer(node.inputs[0]), network_.step(id).biases, SecondInput(id), Buffer(id),
-                   attention->heads, node.shape.channels / attention->heads});
+                   attention->heads, node.shape.channels / attention->heads, CopyOf(id, boards)});
   }
   const std::optional<graph::Formula> formula = graph::FormulaOf(node.operation);
   if (!formula)
@@ -88,23 +93,43 @@ absl::Status StreamContext::EnqueueStep(TensorId id, int boards) {
   return RunRows(TrackOf(id).stream.get(), graph::instruction::ForRows{*formula, operands});
 }
 
-absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId id, int boards) {
+absl::Status StreamContext::EnqueueDense(const graph::op::Layer& layer, TensorId id, int boards) {
+  const DeviceNetwork::Step& step = network_.step(id);
+  const TensorId x = graph_.InputOf(id);
+  const int rows = boards * graph_.shape(id).rows;
+  const int depth = network_.Channels(x) * layer.product.dimensions.taps;
+  const int outputs = network_.Channels(id);
+  const Epilogue epilogue{step.biases, SecondInput(id), layer.activation, Buffer(id), outputs};
+  const Int8Copy copy = CopyOf(id, boards);
+  ProductArguments product{{Buffer(x), step.weights, rows, depth, outputs},
+                           epilogue,
+                           copy,
+                           step.int8.scales,
+                           step.int8.shifts};
+  if (step.arithmetic == Arithmetic::kInt8) {
+    product.operands.input = CopyOf(x, boards).data;
+    product.operands.weights = step.int8.weights;
+  }
+  // A norm needs whole rows, so it has a kernel of its own, which takes over the epilogue.
+  if (layer.norm) {
+    product.epilogue = {nullptr, nullptr, Activation::kNone, Buffer(id), outputs};
+    product.copy = {};
+  }
+  const Track& track = TrackOf(id);
+  RETURN_IF_ERROR(multiplier_.Enqueue(QueueOn(track), track.cublas, step.arithmetic, product));
+  if (!layer.norm) return absl::OkStatus();
+  return FinishAndNormalise(QueueOn(track),
+                            {epilogue, step.gammas, step.betas, graph_.shape(id).channels,
+                             layer.norm->epsilon, rows, copy});
+}
+
+absl::Status StreamContext::EnqueueConvolution(const graph::op::Layer& layer, TensorId id,
+                                               int boards) {
   const DeviceNetwork::Step& step = network_.step(id);
   const void* const input = Buffer(graph_.InputOf(id));
   const int inputs = network_.Channels(graph_.InputOf(id));
   const int outputs = network_.Channels(id);
   const Epilogue epilogue{step.biases, SecondInput(id), layer.activation, Buffer(id), outputs};
-  const Queue queue = QueueOn(TrackOf(id));
-  if (!layer.is_convolution()) {
-    const int rows = boards * graph_.shape(id).rows;
-    const int depth = inputs * layer.product.dimensions.taps;
-    RETURN_IF_ERROR(
-        TrackOf(id).multiplier.Enqueue(input, step.weights, Buffer(id), rows, depth, outputs));
-    if (!step.biases) return absl::OkStatus();
-    if (!layer.norm) return FinishInPlace(queue, rows, epilogue);
-    return FinishAndNormalise(queue, {epilogue, step.gammas, step.betas, graph_.shape(id).channels,
-                                      layer.norm->epsilon, rows});
-  }
   if (!layer.excitation) {
     return convolver_.Enqueue(stream(), {step.filters, boards, input, inputs, epilogue, nullptr});
   }
@@ -113,11 +138,21 @@ absl::Status StreamContext::EnqueueLayer(const graph::op::Layer& layer, TensorId
   const Epilogue biases_only{step.biases, nullptr, Activation::kNone, Buffer(id), outputs};
   RETURN_IF_ERROR(
       convolver_.Enqueue(stream(), {step.filters, boards, input, inputs, biases_only, means}));
-  return Excite(queue, boards, step.excitation, means, epilogue);
+  return Excite(QueueOn(main_), boards, step.excitation, means, epilogue);
 }
 
 void* StreamContext::SecondInput(TensorId id) const {
   return graph_.nodes[id].inputs.size() > 1 ? Buffer(graph_.InputOf(id, 1)) : nullptr;
+}
+
+Int8Copy StreamContext::CopyOf(TensorId id, int boards) const {
+  const DeviceNetwork::Step& step = network_.step(id);
+  if (!step.int8_reader) return {};
+  const DeviceNetwork::Step& reader = network_.step(*step.int8_reader);
+  if (reader.arithmetic != Arithmetic::kInt8) return {};
+  const size_t result_bytes = size_t{2} * boards * kSquares * network_.Channels(id);
+  return {static_cast<int8_t*>(Buffer(id)) + result_bytes, reader.int8.factors, reader.int8.offsets,
+          step.has_one_reader};
 }
 
 graph::Operand StreamContext::OperandOf(TensorId id) const {

@@ -10,8 +10,8 @@ namespace salvo::cuda {
 
 class StreamContext {
  public:
-  StreamContext(const DeviceNetwork& network, Convolver& convolver)
-      : network_(network), convolver_(convolver) {}
+  StreamContext(const DeviceNetwork& network, Convolver& convolver, DenseMultiplier& multiplier)
+      : network_(network), convolver_(convolver), multiplier_(multiplier) {}
 
   // Makes the stream, and memory for the largest batch.
   absl::Status Start(const Settings& settings, const DeviceInfo& device);
@@ -28,7 +28,7 @@ class StreamContext {
 
   struct Track {
     Stream stream;
-    MatrixMultiplier multiplier;
+    MatrixMultiplier cublas;
   };
 
   const Track& TrackOf(TensorId id) const { return network_.step(id).aside ? side_ : main_; }
@@ -36,17 +36,20 @@ class StreamContext {
   void* Buffer(TensorId id) const { return buffers_[network_.step(id).buffer].get(); }
   // Null if the node has only one.
   void* SecondInput(TensorId id) const;
+  Int8Copy CopyOf(TensorId id, int boards) const;
   graph::Operand OperandOf(TensorId id) const;
   OutputTensor OutputOf(TensorId id) const;
   absl::Status ReplaySteps(int boards);
   // Unless they overlap, a side branch ends before the next step starts, so that each can be timed.
   absl::Status EnqueueSteps(int boards, bool overlaps);
   absl::Status EnqueueStep(TensorId id, int boards);
-  absl::Status EnqueueLayer(const graph::op::Layer& layer, TensorId id, int boards);
+  absl::Status EnqueueDense(const graph::op::Layer& layer, TensorId id, int boards);
+  absl::Status EnqueueConvolution(const graph::op::Layer& layer, TensorId id, int boards);
 
   const DeviceNetwork& network_;
   const graph::Graph& graph_ = network_.graph();
   Convolver& convolver_;
+  DenseMultiplier& multiplier_;
   Track main_;
   Track side_;  // Only for a network with side branches.
   Event junction_;
@@ -57,6 +60,7 @@ class StreamContext {
   bool captures_ = false;
   bool has_mma_ = false;
   std::map<int, GraphExec> captured_;  // By boards.
+  int captured_revision_ = 0;          // The network's.
 };
 
 }  // namespace salvo::cuda

@@ -42,7 +42,8 @@ __device__ __forceinline__ void FinishKernel(const FinishArguments& arguments) {
   if (at >= arguments.size) return;
   Float8 x = LoadSums(static_cast<const T*>(epilogue.output) + at);
   x += Load(epilogue.biases + at % epilogue.channels);
-  Store(Finished<T>(x, epilogue, at), static_cast<T*>(epilogue.output) + at);
+  StoreAndCopy(Finished<T>(x, epilogue, at), static_cast<T*>(epilogue.output), at, arguments.copy,
+               at % epilogue.channels);
 }
 
 template <typename T>

@@ -28,9 +28,20 @@ struct Epilogue {
   int channels;
 };
 
+inline constexpr float kLargestInt8 = 127;
+
+// A result as a layer in int8 reads it: x * factor + offset for each channel, rounded and clamped.
+struct Int8Copy {
+  int8_t* data = nullptr;  // Null for none.
+  const float* factors = nullptr;
+  const float* offsets = nullptr;
+  bool alone = false;  // Whether nothing reads the result itself, so that it need not be stored.
+};
+
 // Takes the sums from the output.
 struct FinishArguments {
   Epilogue epilogue;
+  Int8Copy copy;
   int size;
 };
 

@@ -74,6 +74,13 @@ __device__ __forceinline__ Float8 LoadSums(const __half* from) {
   return Widened(Saturated(*reinterpret_cast<const uint4*>(from)));
 }
 
+__device__ __forceinline__ Float8 LoadSums(const int* from) {
+  const int4 a = reinterpret_cast<const int4*>(from)[0];
+  const int4 b = reinterpret_cast<const int4*>(from)[1];
+  const auto real = [](int x) { return static_cast<float>(x); };
+  return {{real(a.x), real(a.y), real(a.z), real(a.w), real(b.x), real(b.y), real(b.z), real(b.w)}};
+}
+
 __device__ __forceinline__ void Store(const Float8& x, float* to) {
   reinterpret_cast<float4*>(to)[0] = {x[0], x[1], x[2], x[3]};
   reinterpret_cast<float4*>(to)[1] = {x[4], x[5], x[6], x[7]};
@@ -82,6 +89,29 @@ __device__ __forceinline__ void Store(const Float8& x, float* to) {
 __device__ __forceinline__ void Store(const Float8& x, __half* to) {
   *reinterpret_cast<uint4*>(to) = {HalfPair(x[0], x[1]), HalfPair(x[2], x[3]), HalfPair(x[4], x[5]),
                                    HalfPair(x[6], x[7])};
+}
+
+// Stores eight channels at that place of the copy, if there is one.
+__device__ __forceinline__ void StoreInt8(const Float8& x, int at, const Int8Copy& copy,
+                                          int channel) {
+  constexpr float kShift = 0x1.8p23f;  // Adding it rounds to an integer, left in the low bits.
+  if (!copy.data) return;
+  const Float8 factors = Load(copy.factors + channel);
+  const Float8 offsets = Load(copy.offsets + channel);
+  uint32_t words[2] = {};
+#pragma unroll
+  for (int i = 0; i < 8; ++i) {
+    const float clamped = fminf(fmaxf(x[i] * factors[i] + offsets[i], -kLargestInt8), kLargestInt8);
+    words[i / 4] |= (std::bit_cast<uint32_t>(clamped + kShift) & 0xff) << 8 * (i % 4);
+  }
+  *reinterpret_cast<uint2*>(copy.data + at) = {words[0], words[1]};
+}
+
+template <typename T>
+__device__ __forceinline__ void StoreAndCopy(const Float8& x, T* tensor, int at,
+                                             const Int8Copy& copy, int channel) {
+  if (!copy.alone) Store(x, tensor + at);
+  StoreInt8(x, at, copy, channel);
 }
 
 __device__ __forceinline__ void operator+=(Float8& x, const Float8& y) {

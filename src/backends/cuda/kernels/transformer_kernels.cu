@@ -73,7 +73,7 @@ __device__ __forceinline__ void Normalise(const NormArguments& arguments) {
     const Float8 betas = Load(arguments.betas + channel);
 #pragma unroll
     for (int i = 0; i < 8; ++i) x[part][i] = x[part][i] * scale * gammas[i] + betas[i];
-    Store(x[part], output + start + channel);
+    StoreAndCopy(x[part], output, start + channel, arguments.copy, channel);
   }
 }
 
@@ -92,26 +92,36 @@ __device__ __forceinline__ void BlockNormKernel(const NormArguments& arguments) 
 template <typename T>
 struct Head {
   __device__ explicit Head(const AttentionArguments& arguments)
-      : size(arguments.head_size), width(arguments.heads * size), stride(3 * width) {
-    const int board = blockIdx.x / arguments.heads;
-    const int first = blockIdx.x % arguments.heads * size;
+      : size(arguments.head_size),
+        width(arguments.heads * size),
+        stride(3 * width),
+        board(blockIdx.x / arguments.heads),
+        first(blockIdx.x % arguments.heads * size),
+        output(static_cast<T*>(arguments.output)),
+        copy(arguments.copy) {
     queries = static_cast<const T*>(arguments.projections) + board * kSquares * stride + first;
     biases = arguments.biases + first;
     pair_biases = static_cast<const T*>(arguments.pair_biases);
     if (pair_biases) pair_biases += blockIdx.x * kSquares * kSquares;
-    output = static_cast<T*>(arguments.output) + board * kSquares * width + first;
   }
 
   __device__ const T* Key(int square) const { return queries + square * stride + width; }
   __device__ const T* Value(int square) const { return queries + square * stride + 2 * width; }
+  __device__ void Deliver(const Float8& x, int square, int channel) const {
+    StoreAndCopy(x, output, (board * kSquares + square) * width + first + channel, copy,
+                 first + channel);
+  }
 
   int size;
   int width;
   int stride;
+  int board;
+  int first;  // Of the head's channels.
+  T* output;
+  Int8Copy copy;
   const T* queries;
   const float* biases;
   const T* pair_biases;
-  T* output;
 };
 
 // A thread takes a square.
@@ -152,7 +162,7 @@ __device__ __forceinline__ void AttentionKernel(const AttentionArguments& argume
 #pragma unroll
       for (int i = 0; i < 8; ++i) sum[i] += weight * value[i];
     }
-    Store(sum, head.output + square * head.width + at);
+    head.Deliver(sum, square, at);
   }
 }
 
@@ -306,8 +316,7 @@ class MmaHead {
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
         const int square = half * kCopiedRows + threadIdx.x / 4;
-        reinterpret_cast<uint4*>(head_.output + square * head_.width)[word] =
-            Row(kQueries, square)[word];
+        head_.Deliver(Widened(Row(kQueries, square)[word]), square, 8 * word);
       }
     }
   }

@@ -19,6 +19,7 @@ struct NormArguments {
   int unpadded_channels;
   float epsilon;
   int rows;
+  Int8Copy copy = {};
 };
 
 inline constexpr int kHeadMultiple = 16;  // The depth of one product on tensor cores.
@@ -38,6 +39,7 @@ struct AttentionArguments {
   void* output;
   int heads;
   int head_size;
+  Int8Copy copy = {};
 };
 
 }  // namespace salvo::cuda

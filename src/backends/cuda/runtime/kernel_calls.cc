@@ -35,10 +35,10 @@ absl::Status ExpandPlanes(Queue queue, int boards, const ExpandArguments& argume
   return Typed(queue, "Expand", {boards}, kThreads, sizeof(Planes)).With(arguments);
 }
 
-absl::Status FinishInPlace(Queue queue, int rows, const Epilogue& epilogue) {
+absl::Status FinishInPlace(Queue queue, int rows, const Epilogue& epilogue, const Int8Copy& copy) {
   const int size = rows * epilogue.channels;
   return Typed(queue, "Finish", {Groups(size, 8 * kThreads)}, kThreads)
-      .With(FinishArguments{epilogue, size});
+      .With(FinishArguments{epilogue, copy, size});
 }
 
 absl::Status MeanOverSquares(Queue queue, int boards, const MeanArguments& arguments) {

@@ -3,6 +3,7 @@
 
 #include "backends/cuda/kernels/formula_kernels.h"
 #include "backends/cuda/kernels/kernels.h"
+#include "backends/cuda/kernels/product.h"
 #include "backends/cuda/kernels/transformer_kernels.h"
 #include "backends/cuda/runtime/launch.h"
 
@@ -15,7 +16,8 @@ struct Queue {
 
 absl::Status ExpandPlanes(Queue queue, int boards, const ExpandArguments& arguments);
 // Takes the sums from the output.
-absl::Status FinishInPlace(Queue queue, int rows, const Epilogue& epilogue);
+absl::Status FinishInPlace(Queue queue, int rows, const Epilogue& epilogue,
+                           const Int8Copy& copy = {});
 absl::Status MeanOverSquares(Queue queue, int boards, const MeanArguments& arguments);
 absl::Status Excite(Queue queue, int boards, const Excitation& excitation, const float* means,
                     const Epilogue& epilogue);

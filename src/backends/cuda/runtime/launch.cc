@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -27,12 +28,6 @@ class LoadedKernels {
     return kernel.function;
   }
 
- private:
-  struct Kernel {
-    CUfunction function = nullptr;
-    size_t shared_bytes = 48 << 10;  // What a kernel may take without asking.
-  };
-
   absl::StatusOr<CUfunction> Find(const std::string& name) {
     for (size_t i = 0; i < KernelImages().size(); ++i) {
       if (i == modules_.size()) {
@@ -49,18 +44,30 @@ class LoadedKernels {
       RETURN_IF_ERROR(Check(result, "loading a kernel"));
       return function;
     }
-    return absl::InternalError("there is no kernel " + name);
+    return absl::NotFoundError("there is no kernel " + name);
   }
+
+ private:
+  struct Kernel {
+    CUfunction function = nullptr;
+    size_t shared_bytes = 48 << 10;  // What a kernel may take without asking.
+  };
 
   std::vector<CUmodule> modules_;
   std::map<std::string, Kernel> kernels_;
 };
 
-absl::StatusOr<CUfunction> KernelNamed(const std::string& name, size_t shared_bytes) {
+// Asks the kernels of the selected card for one.
+absl::StatusOr<CUfunction> Ask(
+    absl::FunctionRef<absl::StatusOr<CUfunction>(LoadedKernels&)> question) {
   static std::mutex mutex;
   static std::map<CUcontext, LoadedKernels> by_card;
   const std::lock_guard lock(mutex);
-  return by_card[CurrentContext()].Get(name, shared_bytes);
+  return question(by_card[CurrentContext()]);
+}
+
+absl::StatusOr<CUfunction> KernelNamed(const std::string& name, size_t shared_bytes) {
+  return Ask([&](LoadedKernels& kernels) { return kernels.Get(name, shared_bytes); });
 }
 
 }  // namespace
@@ -72,6 +79,13 @@ absl::StatusOr<int> KernelCapability() {
       Check(driver().cuFuncGetAttribute(&capability, CU_FUNC_ATTRIBUTE_PTX_VERSION, any),
             "describing a kernel"));
   return capability;
+}
+
+absl::StatusOr<bool> HasKernel(const std::string& name) {
+  const absl::Status found =
+      Ask([&](LoadedKernels& kernels) { return kernels.Find(name); }).status();
+  if (found.ok() || absl::IsNotFound(found)) return found.ok();
+  return found;
 }
 
 absl::Status Launch::WithBytes(void* arguments, size_t size) const {

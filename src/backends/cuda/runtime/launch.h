@@ -15,6 +15,9 @@ std::span<const void* const> KernelImages();
 // card's in a build for older ones, whose kernels then lack the newer instructions.
 absl::StatusOr<int> KernelCapability();
 
+// A build may lack some.
+absl::StatusOr<bool> HasKernel(const std::string& name);
+
 struct Grid {
   int columns;
   int rows = 1;

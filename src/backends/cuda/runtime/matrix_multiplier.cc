@@ -26,14 +26,21 @@ absl::Status MatrixMultiplier::Start(const DeviceInfo& device, CUstream stream, 
 }
 
 absl::Status MatrixMultiplier::Enqueue(const void* input, const void* weights, void* output,
-                                       int rows, int inputs, int outputs) const {
-  constexpr float kOne = 1;
-  constexpr float kZero = 0;
+                                       int rows, int inputs, int outputs, bool fp16_sums) const {
+  SALVO_ASSERT(!fp16_sums || type_ == CUDA_R_16F);
+  // The two factors are in the type of the sums.
+  constexpr float kFloats[] = {0, 1};
+  constexpr uint16_t kHalves[] = {0, 0x3c00};
+  const auto factor = [&](int value) -> const void* {
+    if (fp16_sums) return &kHalves[value];
+    return &kFloats[value];
+  };
   // cuBLAS is column-major, so it sees each of the three matrices transposed.
   return cublas_.Check(
-      cublas_.cublasGemmEx(handle_.get(), CUBLAS_OP_T, CUBLAS_OP_N, outputs, rows, inputs, &kOne,
-                           weights, type_, inputs, input, type_, inputs, &kZero, output, type_,
-                           outputs, arithmetic_, CUBLAS_GEMM_DEFAULT),
+      cublas_.cublasGemmEx(handle_.get(), CUBLAS_OP_T, CUBLAS_OP_N, outputs, rows, inputs,
+                           factor(1), weights, type_, inputs, input, type_, inputs, factor(0),
+                           output, type_, outputs, fp16_sums ? CUBLAS_COMPUTE_16F : arithmetic_,
+                           CUBLAS_GEMM_DEFAULT),
       "multiplying");
 }
 

@@ -1,4 +1,4 @@
-// Matrix products on cuBLAS, for one stream. Sums are always fp32.
+// Matrix products on cuBLAS, for one stream.  Sums are fp32 unless a call asks otherwise.
 #pragma once
 
 #include "backends/cuda/cuda_backend.h"
@@ -16,7 +16,7 @@ class MatrixMultiplier {
 
   // output[rows][outputs] = input[rows][inputs] * transposed(weights[outputs][inputs])
   absl::Status Enqueue(const void* input, const void* weights, void* output, int rows, int inputs,
-                       int outputs) const;
+                       int outputs, bool fp16_sums = false) const;
   // The operands are of the multiplier's type, whatever their pointers say. The result is fp32.
   absl::Status Enqueue(const graph::instruction::Multiply& product) const;
 
