@@ -34,6 +34,9 @@ struct TrainingSettings {
 
 // The ways to run a backend that `selftest` checks and the reference benchmark times.
 struct BackendModes {
+  // The networks for which a mode differs from the others.
+  enum Subject { kAll, kTowers, kTransformers };
+
   struct Mode {
     std::string options;
     double tolerance;  // Of its error against `reference`.
@@ -41,6 +44,7 @@ struct BackendModes {
     // For training, in which the label is shown in place of the options.
     std::string label = {};
     TrainingSettings settings = {};
+    Subject subject = kAll;
   };
 
   std::vector<Mode> inference;
@@ -59,8 +63,8 @@ struct GpuApi {
   const char* name;
   // The card's name, or why there is none.
   absl::StatusOr<std::string> (*describe)(int gpu);
-  // Tries whatever special instructions the kernels rely on.
-  absl::Status (*check_primitives)(int gpu);
+  // Tries whatever special instructions the kernels rely on, and says what it tried them on.
+  absl::StatusOr<std::string> (*check_primitives)(int gpu);
 };
 
 // From any of the functions, Unimplemented and FailedPrecondition mean that this machine cannot

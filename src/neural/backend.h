@@ -2,6 +2,7 @@
 // answers come out.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <stop_token>
@@ -16,6 +17,13 @@ namespace salvo {
 
 // Where a device's time for a batch went, in seconds.
 struct Trace {
+  struct Kernel {
+    int launches = 0;
+    double seconds = 0;
+  };
+
+  bool by_kernel = false;  // Asks for `kernels`, which slows the batch down.
+  std::map<std::string, Kernel> kernels = {};
   double upload = 0;
   double compute = 0;
   double download = 0;

@@ -1,9 +1,11 @@
+#include <fstream>
 #include <future>
 
 #include "backends/registry.h"
 #include "backends/wrappers/fallback_backend.h"
 #include "cli/subcommands.h"
 #include "cuda/emulated_gpu.h"
+#include "diagnostics/self_test_report.h"
 #include "lczero/network_writer.h"
 #include "neural/models/generated_network.h"
 #include "support/answers.h"
@@ -211,6 +213,47 @@ TEST_F(GpuChoice, BackendBenchTracesThePhases) {
                {"--weights=" + network, "--backend=cudnn", "--backend-opts=tune=false,max_batch=20",
                 "--trace", "--batches=2", "--start-batch-size=20", "--max-batch-size=20"}),
       ContainsRegex("download ms\n  20,.*" + phase + phase + phase + phase + "\nOK$"));
+}
+
+TEST_F(GpuChoice, SelfTestProfilesARowByKernel) {
+  machine.seconds_for = [](const std::string& name) {
+    return name.starts_with("Direct") ? 0.002 : 0;
+  };
+  const std::vector<SelfTestRow> rows = SelfTestRows({}).value();
+  const auto row = std::ranges::find(rows, "accumulate=fp32,winograd=off",
+                                     [](const SelfTestRow& row) { return row.mode.options; });
+  const std::string output =
+      OutputOf(RunSelfTest, {absl::StrCat("--row=", row - rows.begin()), "--profile",
+                             "--shape=2x16", "--backend-opts=tune=false,max_batch=4"});
+  // The input's convolution, two in each block, and the policy's first.
+  EXPECT_THAT(output, ContainsRegex("ok +[0-9]+ .1.  [0-9]+ .4. .*\n +12.000 ms for a batch of "
+                                    "4.*\n +12.000 ms +6 x Direct"));
+}
+
+// The children are a script here. The tests of the commands run the real ones.
+TEST_F(GpuChoice, TheReportOutlivesChecksThatCrashOrHang) {
+  const std::string program = folder.Write("child", R"(#!/bin/sh
+case "$2 $3" in
+  "--row=0 --shape=none") exit 1 ;;
+  "--row=1 --shape=none") exec sleep 60 ;;
+  *) printf 'did %s %s\n\n' "$2" "$3" ;;
+esac
+)");
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  ReportOptions report{.program = program,
+                       .path = folder.Write("report", ""),
+                       .limit_for_one = std::chrono::seconds(2)};
+  const auto written = [&] {
+    return (std::ostringstream() << std::ifstream(report.path).rdbuf()).str();
+  };
+  EXPECT_FAILS(WriteSelfTestReport(report, {}, IgnoreNotice), "2 checks failed");
+  EXPECT_THAT(written(), AllOf(ContainsRegex("primitives +FAILED +its process: it has exited"),
+                               HasSubstr("it does not answer"), HasSubstr("--shape=bt4"),
+                               HasSubstr("--shape=20x256"), HasSubstr("did --row=2 ")));
+  report.limit = {};
+  ASSERT_OK(WriteSelfTestReport(report, {}, IgnoreNotice));
+  EXPECT_THAT(written(),
+              AllOf(ContainsRegex("primitives +not run time ran out"), Not(HasSubstr("did "))));
 }
 
 TEST_F(GpuChoice, SelfTestListsWhatItCannotRunAndFailsOnAMismatch) {

@@ -146,6 +146,8 @@ BackendModes TensorCoreModes() {
                       {"precision=int8-all", kInt8Tolerance}},
                      {},
                      {"fp16"}};
+  for (auto& mode : std::span(modes.inference).subspan(1))
+    mode.subject = BackendModes::kTransformers;
   for (int tile = 0; tile < kProductTiles; ++tile) {
     for (const auto& [format, tolerance] : {std::pair("accumulate=fp32", kFp16Tolerance),
                                             {"accumulate=fp16", kFp16SumsTolerance},
@@ -161,6 +163,7 @@ BackendModes TensorCoreModes() {
             absl::StrFormat("accumulate=fp%d,winograd=%s", fp16 ? 16 : 32, winograd ? "on" : "off");
         if (tile >= 0) absl::StrAppendFormat(&options, ",tile=%d", tile);
         modes.inference.push_back({options, fp16 ? kFp16SumsTolerance : kFp16Tolerance, tile < 0});
+        if (winograd) modes.inference.back().subject = BackendModes::kTowers;
       }
     }
   }
@@ -172,7 +175,15 @@ absl::StatusOr<std::string> NameOfDevice(int gpu) {
   return device.name;
 }
 
-constexpr GpuApi kApi{"CUDA", NameOfDevice, CheckPrimitives};
+absl::StatusOr<std::string> CheckAndDescribe(int gpu) {
+  RETURN_IF_ERROR(CheckPrimitives(gpu));
+  ASSIGN_OR_RETURN(const DeviceInfo device, DescribeDevice(gpu));
+  return absl::StrFormat("%s, sm_%d, %d multiprocessors, driver for CUDA %d.%d", device.name,
+                         device.capability, device.multiprocessors, device.driver_version / 1000,
+                         device.driver_version % 1000 / 10);
+}
+
+constexpr GpuApi kApi{"CUDA", NameOfDevice, CheckAndDescribe};
 
 template <Kind kKind>
 constexpr BackendKind KindWith(BackendModes (*modes)()) {

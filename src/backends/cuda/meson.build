@@ -36,6 +36,7 @@ if has_cuda
     'runtime/device.cc',
     'runtime/kernel_calls.cc',
     'runtime/launch.cc',
+    'runtime/launch_timer.cc',
     'runtime/matrix_multiplier.cc',
     'runtime/primitive_check.cc',
     'runtime/runtime.cc',

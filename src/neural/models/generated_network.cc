@@ -44,6 +44,19 @@ absl::StatusOr<NetworkShape> ParseShape(const std::string& text) {
   // The other sizes are those of lc0's own networks, or smaller for a narrow one.
   constexpr int kHeadSize = 32;
   const std::string lower = absl::AsciiStrToLower(text);
+  if (lower == "bt4") {
+    return NetworkShape{.blocks = 0,
+                        .channels = 1024,
+                        .mish = true,
+                        .encoders = 15,
+                        .heads = 32,
+                        .head_size = kHeadSize,
+                        .ffn_channels = 1536,
+                        .smolgen = 256,
+                        .dense_position = 512,
+                        .summary_channels = 128,
+                        .summary_hidden = 128};
+  }
   const std::pair<std::string, std::string> sizes =
       absl::StrSplit(absl::StripPrefix(lower, "t"), absl::MaxSplits('x', 1));
   NetworkShape shape{.summary_channels = 32, .summary_hidden = 128};

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "backends/cuda/inference/convolver.h"
 #include "backends/cuda/runtime/cudnn_layer.h"
+#include "backends/cuda/runtime/launch_timer.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -119,12 +120,18 @@ class CudnnConvolver : public Convolver {
 
   absl::Status Follow(const Context& context, Plan& plan, const Convolution& call) const {
     const Epilogue& epilogue = call.epilogue;
+    const auto name = [&] {
+      return absl::StrCat("cuDNN ", cudnn_.cudnnGetVersion(), ", algorithm ", plan.algorithm,
+                          plan.turns ? ", NCHW" : ", NHWC");
+    };
     const bool cudnn_has_it =
         epilogue.activation == Activation::kRelu || epilogue.activation == Activation::kNone;
     if (plan.may_fuse && !plan.turns && plan.algorithm == kFusable && cudnn_has_it) {
       // cuDNN does not promise the fused call for every type and card.
-      const cudnnStatus_t status = EnqueueFused(context, plan, call);
-      if (status == CUDNN_STATUS_SUCCESS) return absl::OkStatus();
+      const auto fused = [&] {
+        return cudnn_.Check(EnqueueFused(context, plan, call), "convolving");
+      };
+      if (LaunchTimer::Around(context.stream, name, fused).ok()) return absl::OkStatus();
       plan.may_fuse = false;
     }
     const Queue queue{context.stream, half()};
@@ -133,7 +140,8 @@ class CudnnConvolver : public Convolver {
       RETURN_IF_ERROR(Transpose(queue, call.boards, {kSquares, call.inputs}, call.input,
                                 context.turned_input.get()));
     }
-    RETURN_IF_ERROR(EnqueuePlain(context, plan, tensors));
+    RETURN_IF_ERROR(LaunchTimer::Around(context.stream, name,
+                                        [&] { return EnqueuePlain(context, plan, tensors); }));
     if (plan.turns) {
       RETURN_IF_ERROR(Transpose(queue, call.boards, {epilogue.channels, kSquares}, tensors.output,
                                 epilogue.output));

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "backends/cuda/runtime/launch_timer.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -125,9 +126,14 @@ absl::Status DenseMultiplier::Run(Way way, const Call& call) const {
                   tile.SharedBytes(device_.kernel_capability)}
         .With(call.product);
   }
-  RETURN_IF_ERROR(call.cublas.Enqueue(operands.input, operands.weights, epilogue.output,
-                                      operands.rows, operands.depth, operands.outputs,
-                                      way.arithmetic == Arithmetic::kFp16Sums));
+  const ProductOperands& given = call.product.operands;
+  const auto name = [&] {
+    return absl::StrCat(way.name(), ", ", given.depth, " to ", given.outputs, " channels");
+  };
+  RETURN_IF_ERROR(LaunchTimer::Around(call.queue.stream, name, [&] {
+    return call.cublas.Enqueue(given.input, given.weights, call.product.epilogue.output, given.rows,
+                               given.depth, given.outputs, way.arithmetic == Arithmetic::kFp16Sums);
+  }));
   SALVO_ASSERT(epilogue.biases || !copy.data);
   return epilogue.biases ? FinishInPlace(call.queue, operands.rows, epilogue, copy)
                          : absl::OkStatus();

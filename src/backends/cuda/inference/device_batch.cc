@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "backends/cuda/runtime/launch_timer.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -34,7 +35,10 @@ class DeviceBatch : public Batch {
     StreamContext& context = pool_.streams[pool_.turn++ % pool_.streams.size()];
     submitted_ = SelectGpu(pool_.gpu);
     for (int first = 0; first < size && submitted_.ok(); first += piece_size()) {
-      submitted_ = EnqueuePiece(context, first, std::min(piece_size(), size - first));
+      const auto enqueue = [&] {
+        return EnqueuePiece(context, first, std::min(piece_size(), size - first));
+      };
+      submitted_ = trace_ && trace_->by_kernel ? timer_.Watch(enqueue) : enqueue();
     }
     // Even after a failure, Await must outlast whatever was enqueued.
     submitted_.Update(Record(done_, context.stream()));
@@ -112,8 +116,9 @@ class DeviceBatch : public Batch {
     return Check(driver().cuMemcpy2DAsync(&copy, context.stream()), "downloading");
   }
 
-  absl::Status ReadTrace() const {
-    *trace_ = {};
+  absl::Status ReadTrace() {
+    *trace_ = {.by_kernel = trace_->by_kernel};
+    RETURN_IF_ERROR(timer_.MoveInto(*trace_));
     const std::array phases{&trace_->upload, &trace_->compute, &trace_->download};
     for (int piece = 0; piece * piece_size() < size_; ++piece) {
       for (size_t phase = 0; phase < phases.size(); ++phase) {
@@ -134,6 +139,7 @@ class DeviceBatch : public Batch {
   absl::Status submitted_;
   Trace* trace_ = nullptr;
   std::vector<Marks> marks_;
+  LaunchTimer timer_;
 };
 
 }  // namespace

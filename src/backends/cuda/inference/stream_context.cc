@@ -1,5 +1,6 @@
 #include "backends/cuda/inference/stream_context.h"
 
+#include "backends/cuda/runtime/launch_timer.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -36,7 +37,9 @@ absl::Status StreamContext::Enqueue(const Query* queries, Answer* answers, int p
   SALVO_ASSERT(positions > 0 && positions <= boards);
   RETURN_IF_ERROR(
       ExpandPlanes(QueueOn(main_), boards, {queries, positions, Buffer(graph::Graph::kInput)}));
-  RETURN_IF_ERROR(captures_ ? ReplaySteps(boards) : EnqueueSteps(boards, /*overlaps=*/false));
+  RETURN_IF_ERROR(captures_ && !LaunchTimer::IsWatching()
+                      ? ReplaySteps(boards)
+                      : EnqueueSteps(boards, /*overlaps=*/false));
   const graph::Outputs& outputs = graph_.outputs;
   HeadArguments heads{queries, answers, {}, OutputOf(outputs.value), {}};
   if (outputs.moves_left) heads.moves_left = OutputOf(*outputs.moves_left);

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
+#include "backends/cuda/runtime/launch_timer.h"
 #include "base/status_macros.h"
 
 namespace salvo::cuda {
@@ -94,9 +96,14 @@ absl::Status Launch::WithBytes(void* arguments, size_t size) const {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   void* buffer[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, arguments, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
                     CU_LAUNCH_PARAM_END};
-  return Check(driver().cuLaunchKernel(function, grid.columns, grid.rows, 1, threads, 1, 1,
-                                       shared_bytes, stream, nullptr, buffer),
-               "launching a kernel");
+  const auto name = [&] {
+    return absl::StrCat(kernel, ", ", grid.columns, " by ", grid.rows, " blocks");
+  };
+  return LaunchTimer::Around(stream, name, [&] {
+    return Check(driver().cuLaunchKernel(function, grid.columns, grid.rows, 1, threads, 1, 1,
+                                         shared_bytes, stream, nullptr, buffer),
+                 "launching a kernel");
+  });
 }
 
 }  // namespace salvo::cuda
