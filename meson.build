@@ -38,6 +38,11 @@ if host_machine.cpu_family() == 'x86_64'
   add_project_arguments('-mpopcnt', language: 'cpp')
 endif
 
+if get_option('python')
+  # Keeps position-independent code as fast as the rest, as it may then inline every function.
+  add_project_arguments('-fno-semantic-interposition', language: 'cpp')
+endif
+
 abseil = []
 foreach module : ['flat_hash_set', 'statusor', 'str_format', 'strings', 'time']
   abseil += dependency('absl_' + module, include_type: 'system')
@@ -116,6 +121,10 @@ if mpi.found()
     install: true,
     install_dir: 'lib/salvo',
   )
+endif
+
+if get_option('python')
+  subdir('src/python/salvo')
 endif
 
 install_man('docs/salvo.1')

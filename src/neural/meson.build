@@ -1,4 +1,5 @@
 sources = files(
+  'bulk_evaluator.cc',
   'cache.cc',
   'encoding/encoder.cc',
   'encoding/policy_index.cc',

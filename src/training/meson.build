@@ -8,6 +8,7 @@ sources = files(
   'learning/orthogonalisation.cc',
   'learning/replica.cc',
   'report_page.cc',
+  'single_pass.cc',
   'tensorboard.cc',
   'trainer.cc',
   'learning/training_checks.cc',
