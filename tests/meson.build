@@ -106,5 +106,11 @@ if has_cuda
     override_options: test_options,
   )
   test('gpu', gpu_tests, protocol: 'gtest', timeout: 1200)
+  executable(
+    'list-launches',
+    'cuda_host/list_launches.cc',
+    dependencies: [backends_dep, emulated_cuda_dep, json],
+    override_options: test_options,
+  )
   executable('salvo-emulated', link_whole: main, dependencies: [cli_dep, emulated_cuda_dep])
 endif

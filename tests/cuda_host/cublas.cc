@@ -1,4 +1,5 @@
 
+#include "backends/cuda/kernels/product.h"
 #include "backends/cuda/runtime/libraries.h"
 #include "cuda_host/machine.h"
 #include "cuda_host/operands.h"
@@ -89,21 +90,26 @@ cublasStatus_t GemmBatch(cublasHandle_t handle, cublasOperation_t trans_a,
   if (tf32 || (half && arithmetic == CUBLAS_COMPUTE_32F)) ++machine().library_tensor_core_calls;
 
   const bool adds = kept == 1;
-  const CUresult error =
-      Defer(handle->stream, half_sums ? "cuBLASFp16Sums" : "cuBLASFp32Sums", [=] {
-        const Operand result = c.Span(count);
-        for (int index = 0; index < count; ++index) {
-          const std::vector<float> left = a.Lines(index, !turn_a, tf32);
-          const std::vector<float> right = b.Lines(index, turn_b, tf32);
-          for (size_t i = 0; i < static_cast<size_t>(m) * n; ++i) {
-            const size_t at = index * c_stride + i / m * ldc + i % m;
-            const float* const x = &left[i % m * k];
-            const float* const y = &right[i / m * k];
-            const float sum = TensorCoreSum(k, half_sums, [&](size_t j) { return x[j] * y[j]; });
-            result.Set(at, scale * sum + (adds ? result.At(at, false) : 0));
-          }
-        }
-      });
+  const char* const name = half_sums ? "cuBLASFp16Sums" : "cuBLASFp32Sums";
+  if (machine().on_launch) {
+    salvo::cuda::ProductArguments product{{b_data, a_data, n, k, m}, {}, {}, nullptr, nullptr};
+    product.epilogue.output = c_data;
+    machine().on_launch(name, handle->stream, &product);
+  }
+  const CUresult error = Defer(handle->stream, name, [=] {
+    const Operand result = c.Span(count);
+    for (int index = 0; index < count; ++index) {
+      const std::vector<float> left = a.Lines(index, !turn_a, tf32);
+      const std::vector<float> right = b.Lines(index, turn_b, tf32);
+      for (size_t i = 0; i < static_cast<size_t>(m) * n; ++i) {
+        const size_t at = index * c_stride + i / m * ldc + i % m;
+        const float* const x = &left[i % m * k];
+        const float* const y = &right[i / m * k];
+        const float sum = TensorCoreSum(k, half_sums, [&](size_t j) { return x[j] * y[j]; });
+        result.Set(at, scale * sum + (adds ? result.At(at, false) : 0));
+      }
+    }
+  });
   return error == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 

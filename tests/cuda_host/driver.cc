@@ -48,7 +48,7 @@ struct StreamState {
   void RunUntil(size_t count) {
     const int callers_device = std::exchange(current_device, device);
     for (; finished < count; ++finished, pending.pop_front()) {
-      if (machine().device_fault.empty()) pending.front()();
+      if (machine().device_fault.empty() && !machine().skips_work) pending.front()();
     }
     current_device = callers_device;
   }
@@ -297,6 +297,7 @@ CUresult LaunchKernel(CUfunction function, unsigned columns, unsigned rows, unsi
       *static_cast<size_t*>(extra[3]) != kernel.argument_bytes) {
     return Invalid("the arguments are not those of " + kernel.name);
   }
+  if (machine().on_launch) machine().on_launch(kernel.name, stream, extra[1]);
   const auto* const first = static_cast<const char*>(extra[1]);
   return Defer(
       stream, kernel.name,

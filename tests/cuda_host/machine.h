@@ -35,7 +35,11 @@ struct Machine {
   // Is told of every kernel or library call as it runs, and says how many seconds that takes. The
   // card's clock then counts only these.
   std::function<double(const std::string& name)> seconds_for = nullptr;
-  int ranks_alike = 1;  // NCCL sums as if this many ranks held the same values.
+  // Is told of each of those, but cuDNN's, when it is enqueued. cuBLAS's come as ProductArguments.
+  std::function<void(const std::string& name, const void* stream, const void* arguments)>
+      on_launch = nullptr;
+  bool skips_work = false;  // Then nothing is computed or copied on any stream.
+  int ranks_alike = 1;      // NCCL sums as if this many ranks held the same values.
 
   // Faults.
   float mma_error = 0;       // Added to every sum.

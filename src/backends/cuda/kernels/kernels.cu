@@ -50,12 +50,15 @@ template <typename T>
 __device__ __forceinline__ void MeanKernel(const MeanArguments& arguments) {
   const int channels = arguments.channels;
   const T* const board = static_cast<const T*>(arguments.tensor) + blockIdx.x * kSquares * channels;
-  for (int channel = threadIdx.x; channel < channels; channel += kThreads) {
-    float sum = 0;
+  for (int channel = 2 * threadIdx.x; channel < channels; channel += 2 * kThreads) {
+    float2 sums{0, 0};
 #pragma unroll 16
-    for (int square = 0; square < kSquares; ++square)
-      sum += ToFloat(board[square * channels + channel]);
-    arguments.means[blockIdx.x * channels + channel] = sum / kSquares;
+    for (int square = 0; square < kSquares; ++square) {
+      const float2 x = LoadPair(board + square * channels + channel);
+      sums = {sums.x + x.x, sums.y + x.y};
+    }
+    *reinterpret_cast<float2*>(arguments.means + blockIdx.x * channels + channel) = {
+        sums.x / kSquares, sums.y / kSquares};
   }
 }
 
@@ -79,16 +82,19 @@ __device__ __forceinline__ void ExciteKernel(const ExciteArguments& arguments) {
   }
   __syncthreads();
 
-  for (int i = threadIdx.x; i < 2 * width; i += kThreads) {
+  for (int i = 2 * threadIdx.x; i < 2 * width; i += 2 * kThreads) {
     const int part = i / width;  // 0 for a gate, and 1 for a shift.
     const int channel = first + i % width;
     const T* const weights = static_cast<const T*>(arguments.excite_weights) +
                              part * arguments.hidden * channels + channel;
-    float sum = arguments.excite_biases[part * channels + channel];
+    float2 sums = LoadPair(arguments.excite_biases + part * channels + channel);
 #pragma unroll 8
-    for (int unit = 0; unit < arguments.hidden; ++unit)
-      sum += hidden[unit] * ToFloat(weights[unit * channels]);
-    gates[i] = part == 0 ? graph::Sigmoid(sum) : sum;
+    for (int unit = 0; unit < arguments.hidden; ++unit) {
+      const float2 pair = LoadPair(weights + unit * channels);
+      sums = {sums.x + hidden[unit] * pair.x, sums.y + hidden[unit] * pair.y};
+    }
+    gates[i] = part == 0 ? graph::Sigmoid(sums.x) : sums.x;
+    gates[i + 1] = part == 0 ? graph::Sigmoid(sums.y) : sums.y;
   }
   __syncthreads();
 

@@ -53,6 +53,14 @@ __device__ __forceinline__ uint32_t HalfPair(float low, float high) {
 __device__ __forceinline__ float ToFloat(float x) { return x; }
 __device__ __forceinline__ float ToFloat(__half x) { return __half2float(x); }
 
+__device__ __forceinline__ float2 LoadPair(const float* from) {
+  return *reinterpret_cast<const float2*>(from);
+}
+__device__ __forceinline__ float2 LoadPair(const __half* from) {
+  const uint32_t pair = *reinterpret_cast<const uint32_t*>(from);
+  return {HalfAt(pair, 0), HalfAt(pair, 1)};
+}
+
 __device__ __forceinline__ Float8 Load(const float* from) {
   const float4 a = reinterpret_cast<const float4*>(from)[0];
   const float4 b = reinterpret_cast<const float4*>(from)[1];
