@@ -18,8 +18,8 @@ from pathlib import Path
 
 TURING = 75
 AMPERE = 80
-# Formulas take any format and alignment, and the heads pick single numbers.
-GENERAL_KERNELS = re.compile("Row|Heads")
+# Formulas and training's sums take any format and alignment, and the heads pick single numbers.
+GENERAL_KERNELS = re.compile("Row|Columns|Heads")
 INSTRUCTION = re.compile(r"\s+/\*([0-9a-f]+)\*/\s+(?:@!?U?P\w+\s+)?([\w.]+)([^;]*);")
 TWO_BYTE_LOAD = re.compile(r"LDG?\.(.*\.)?[US]16\b")
 

@@ -1,5 +1,6 @@
 #include "backends/cuda/cuda_backend.h"
 #include "cuda/emulated_gpu.h"
+#include "graph/training/program.h"
 #include "support/status_matchers.h"
 #include "support/training_rig.h"
 
@@ -22,13 +23,14 @@ TEST_F(GpuTraining, HasTheProcessorsGradients) {
   EXPECT_EQ(machine.library_tensor_core_calls, 0);
 }
 
+// The card also rounds the tensors between operations, which the processor does not.
 TEST_F(GpuTraining, RoundsAsTheProcessorImitatesIt) {
   NetworkShape hybrid = kMapTransformer;
   hybrid.blocks = 1;
   const lczero::NetworkFile file = GenerateNetworkFile(hybrid);
   for (const auto& [precision, tensor_cores, tolerance] :
        {std::tuple(TrainingPrecision::kFp16, Toggle::kOff, 0.01),
-        {TrainingPrecision::kBf16, Toggle::kAuto, 0.05},
+        {TrainingPrecision::kBf16, Toggle::kAuto, 0.1},
         {TrainingPrecision::kFp32, Toggle::kOn, 0.02}}) {
     machine.library_tensor_core_calls = 0;
     const absl::StatusOr<graph::Parameters> gradients = SampleGradients(
@@ -40,6 +42,24 @@ TEST_F(GpuTraining, RoundsAsTheProcessorImitatesIt) {
               tolerance);
     EXPECT_EQ(machine.library_tensor_core_calls > 0, tensor_cores != Toggle::kOff);
   }
+}
+
+TEST_F(GpuTraining, KeepsActivationsIn16Bits) {
+  const Network network = GenerateNetwork({.blocks = 4, .channels = 32});
+  const graph::ParameterLayout layout(network.graph);
+  const auto floats_for = [&](TrainingPrecision precision) {
+    std::vector<std::vector<float>> memory;
+    size_t floats = 0;
+    graph::MemoryPlanner<float*> planner([&](size_t size) {
+      floats += size;
+      return memory.emplace_back(size).data();
+    });
+    std::vector<float> weights(layout.size());
+    const graph::NumberFormat format = DevicesFor("cudnn", "", precision)[0]->activation_format();
+    Compile(network.graph, layout, {8, 4, weights.data(), weights.data(), false, format}, planner);
+    return static_cast<double>(floats);
+  };
+  EXPECT_LT(floats_for(TrainingPrecision::kBf16), 0.7 * floats_for(TrainingPrecision::kFp32));
 }
 
 TEST_F(GpuTraining, UpdatesAsTheProcessorDoesOnACardThatIsNearlyFull) {

@@ -7,7 +7,13 @@ namespace {
 using instruction::Multiply;
 using Matrix = Multiply::Matrix;
 
-Matrix RowsOf(const Buffer& x) { return {x.data, x.shape.channels}; }
+// The address of the tensor's number at that place.
+float* NumberAt(const Buffer& x, size_t place) {
+  const size_t bytes = place * (x.format == NumberFormat::kFp32 ? 4 : 2);
+  return reinterpret_cast<float*>(reinterpret_cast<std::byte*>(x.data) + bytes);
+}
+
+Matrix RowsOf(const Buffer& x) { return {x.data, x.shape.channels, 0, false, x.format}; }
 
 // Compile fills in the first two of these itself, and only Fuse makes the others. Any other
 // operation without an overload below does not compile.
@@ -23,7 +29,8 @@ Lowered LowerOp(const op::Linear& op, const Site& at, const Buffers& in) {
   const Buffer y = w->New(at.shape);
   const int inputs = x.shape.channels;
   const int outputs = y.shape.channels;
-  const instruction::Convolution layer{w->positions(), inputs, outputs, x.data, weights.data};
+  const instruction::Convolution layer{w->positions(), inputs,   outputs, x.data,
+                                       weights.data,   x.format, y.format};
   if (op.kernel == 3) {
     w->Emit(instruction::Convolve{layer, y.data});
   } else {
@@ -36,7 +43,7 @@ Lowered LowerOp(const op::Linear& op, const Site& at, const Buffers& in) {
       y, [=](const Buffer& dy) -> Buffers {
         const Buffer dx = at.wants_gradient[0] ? w->New(x.shape) : Buffer();
         if (op.kernel == 3) {
-          w->Emit(instruction::ConvolveBack{layer, dy.data, dx.data, weights.gradient});
+          w->Emit(instruction::ConvolveBack{layer, dy.data, dx.data, weights.gradient, dy.format});
           return {dx, {}, dy};
         }
         const Matrix dw{weights.gradient, inputs};
@@ -81,7 +88,7 @@ Lowered LowerOp(const op::LayerNorm& op, const Site& at, const Buffers& in) {
   ProgramWriter* const w = at.writer;
   return {w->Apply(op, w->New(at.shape), {in[0], in[1], in[2]}),
           [=, x = in[0], gammas = in[1]](const Buffer& dy) -> Buffers {
-            const Buffer standard = w->InPlaceOf(x), dx = w->New(at.shape);
+            const Buffer standard = w->Fp32InPlaceOf(x), dx = w->New(at.shape);
             w->Apply(formula::LayerNormBack{op, standard.data}, dx, {dy, x, gammas});
             const auto [sums, products] = w->Sum(gammas.shape, w->groups(), dy, standard);
             return {dx, products, sums};
@@ -163,11 +170,8 @@ Lowered LowerOp(const op::Join& op, const Site& at, const Buffers& in) {
 
 // Without padding, nothing has to move.
 Lowered LowerOp(const op::Reshape& /*op*/, const Site& at, const Buffers& in) {
-  const auto as = [](const Buffer& x, Shape shape) {
-    return Buffer{x.lease, x.data, x.count, shape};
-  };
-  return {as(in[0], at.shape),
-          [=](const Buffer& dy) -> Buffers { return {as(dy, at.input_shapes[0])}; }};
+  return {in[0].InShape(at.shape),
+          [=](const Buffer& dy) -> Buffers { return {dy.InShape(at.input_shapes[0])}; }};
 }
 
 // The products between the cells of each position, head by head. A tensor of pairs has a row for
@@ -206,11 +210,12 @@ struct HeadProducts {
   }
 
   Matrix ShareOf(const Buffer& x, int head) const {
-    return {x.data + head * head_size(), channels, size_t{kGridCells} * channels};
+    return {NumberAt(x, size_t{1} * head * head_size()), channels, size_t{kGridCells} * channels,
+            false, x.format};
   }
   Matrix PairsOf(const Buffer& pairs, int head) const {
     constexpr size_t kPairs = size_t{kGridCells} * kGridCells;
-    return {pairs.data + head * kPairs, kGridCells, heads * kPairs};
+    return {NumberAt(pairs, head * kPairs), kGridCells, heads * kPairs, false, pairs.format};
   }
 
   ProgramWriter* w;
@@ -230,7 +235,7 @@ Lowered LowerOp(const op::Attention& op, const Site& at, const Buffers& in) {
   const Buffer &q = in[0], &k = in[1], &v = in[2];
   const Buffer weights = products.NewPairs();
   const bool biased = in.size() > 3;
-  if (biased) w->Apply(op::Scale{1}, weights, {Operand::Plain(in[3].data, weights.shape)});
+  if (biased) w->Apply(op::Scale{1}, weights, {in[3].InShape(weights.shape)});
   products.Compare(weights, q, k, products.scale(), /*accumulates=*/biased);
   w->Apply(formula::Softmax{}, weights, {weights});
   return {products.Blend(weights, /*transposed=*/false, v, 1), [=](const Buffer& dy) {

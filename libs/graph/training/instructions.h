@@ -1,5 +1,6 @@
 // What a device must be able to do to train any graph: five instructions. Their pointers are to the
-// device's own memory, and to unpadded fp32 tensors.
+// device's own memory, and to unpadded tensors. These are fp32, unless a format says otherwise,
+// which it does only for a device that asks for it.
 #pragma once
 
 #include <optional>
@@ -49,17 +50,20 @@ struct SumColumns {
   float* products = nullptr;
   const float* y = nullptr;
   bool accumulates = false;
+  NumberFormat x_format = NumberFormat::kFp32;
+  NumberFormat y_format = NumberFormat::kFp32;
 };
 
 // out[rows][columns] = scale * left[rows][depth] * right[depth][columns], `count` times over.
 struct Multiply {
   struct Matrix {
-    Matrix Transposed() const { return {data, row_stride, matrix_stride, !transposed}; }
+    Matrix Transposed() const { return {data, row_stride, matrix_stride, !transposed, format}; }
 
     float* data;
     int row_stride;  // As it is stored.
     size_t matrix_stride = 0;
     bool transposed = false;
+    NumberFormat format = NumberFormat::kFp32;
   };
 
   int rows;
@@ -80,6 +84,8 @@ struct Convolution {
   int outputs;
   const float* x;
   const float* filters;
+  NumberFormat x_format = NumberFormat::kFp32;
+  NumberFormat result_format = NumberFormat::kFp32;  // Of y, and of x's gradient.
 };
 
 struct Convolve {
@@ -92,6 +98,7 @@ struct ConvolveBack {
   const float* y_gradient;
   float* x_gradient;       // Null if it is not wanted.
   float* filter_gradient;  // Is added to.
+  NumberFormat y_gradient_format = NumberFormat::kFp32;
 };
 
 }  // namespace instruction

@@ -41,7 +41,7 @@ class Compiler {
   bool IsComputed(TensorId id) const { return !graph_.nodes[id].inputs.empty(); }
 
   void PlaceInputAndParameters() {
-    values_[Graph::kInput] = writer_.New(graph_.shape(Graph::kInput));
+    values_[Graph::kInput] = writer_.New(graph_.shape(Graph::kInput), writer_.positions());
     program_.input = values_[Graph::kInput].data;
     for (TensorId id = 0; id < graph_.size(); ++id) {
       for (const TensorId input : graph_.nodes[id].inputs)
@@ -90,7 +90,10 @@ class Compiler {
   void NoteOutputs() {
     for (TensorId id = 0; id < graph_.size(); ++id) {
       if (readers_[id].empty() || readers_[id].back() < graph_.size()) continue;
-      gradients_[id] = writer_.Apply(formula::Clear{}, writer_.New(graph_.shape(id)), {});
+      const auto floats = [&] { return writer_.New(graph_.shape(id), writer_.positions()); };
+      if (values_[id].format != NumberFormat::kFp32)
+        values_[id] = writer_.Apply(op::Scale{1}, floats(), {values_[id]});
+      gradients_[id] = writer_.Apply(formula::Clear{}, floats(), {});
       program_.outputs[id] = {values_[id].data, gradients_[id].data};
     }
     for (const auto& [id, output] : program_.outputs) {
@@ -125,7 +128,7 @@ class Compiler {
       }
       return writer_.Emit(instruction::SumColumns{1, part.rows() / shape.rows, shape.size(),
                                                   values_[id].gradient, part.data, nullptr, nullptr,
-                                                  /*accumulates=*/true});
+                                                  /*accumulates=*/true, part.format});
     }
     if (part.shape != shape) return AddGradient(id, writer_.Sum(shape, part.count, part).first);
     Buffer& total = gradients_[id];

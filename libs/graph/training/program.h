@@ -18,6 +18,9 @@ struct ProgramOptions {
   float* gradients = nullptr;
   // Keeps only the tensors between blocks, and runs each block again on the way back.
   bool recomputes = false;
+  // Of the tensors between operations, and their gradients. The input, the outputs, the weights and
+  // all sums over rows are fp32.
+  NumberFormat activations = NumberFormat::kFp32;
 };
 
 // To use it: fill in the input, run `forward`, add to the outputs' gradients, and run `backward`.

@@ -11,20 +11,22 @@ namespace graph {
 // its memory for something else.
 struct Buffer {
   operator Operand() const {  // NOLINT(google-explicit-constructor)
-    return {data, shape, shape.channels, is_parameter() ? 0 : shape.size()};
+    return {data, shape, shape.channels, is_parameter() ? 0 : shape.size(), format};
   }
   bool is_parameter() const { return !lease; }
   int rows() const { return count * shape.rows; }
   // The same numbers, with their rows shared out among that many groups instead of the positions.
   Buffer InGroups(int groups) const {
-    return {lease, data, groups, {rows() / groups, shape.channels}};
+    return {lease, data, groups, {rows() / groups, shape.channels}, nullptr, format};
   }
+  Buffer InShape(Shape other) const { return {lease, data, count, other, nullptr, format}; }
 
   MemoryPlanner<float*>::Lease lease;
   float* data = nullptr;
   int count = 0;  // Of positions, or of groups of them.
   Shape shape = {};
   float* gradient = nullptr;  // Only for a parameter that is learnt.
+  NumberFormat format = NumberFormat::kFp32;
 };
 
 class ProgramWriter {
@@ -36,13 +38,20 @@ class ProgramWriter {
   int groups() const { return options_.positions / options_.group; }
   bool trains() const { return options_.gradients != nullptr; }
 
-  Buffer New(Shape shape) { return New(shape, positions()); }
-  Buffer New(Shape shape, int count) {
-    auto lease = planner_.Take(static_cast<size_t>(count) * shape.size());
-    return {lease, *lease, count, shape};
+  // For an activation or its gradient.
+  Buffer New(Shape shape) { return New(shape, positions(), options_.activations); }
+  Buffer New(Shape shape, int count, NumberFormat format = NumberFormat::kFp32) {
+    const size_t numbers = static_cast<size_t>(count) * shape.size();
+    auto lease = planner_.Take(format == NumberFormat::kFp32 ? numbers : (numbers + 1) / 2);
+    return {lease, *lease, count, shape, nullptr, format};
   }
   // `x` itself if nothing else holds it.
   Buffer InPlaceOf(const Buffer& x) { return x.lease.use_count() == 1 ? x : New(x.shape); }
+  // The same, for formulas that point to plain floats.
+  Buffer Fp32InPlaceOf(const Buffer& x) {
+    return x.lease.use_count() == 1 && x.format == NumberFormat::kFp32 ? x
+                                                                       : New(x.shape, positions());
+  }
 
   void Emit(const Instruction& next) { instructions_.push_back(next); }
   // Emits a formula, and returns its result.
@@ -58,7 +67,7 @@ class ProgramWriter {
     const int terms = x.rows() / sums.rows();
     SALVO_ASSERT(x.shape.channels == shape.channels && x.rows() == terms * sums.rows());
     Emit(instruction::SumColumns{count, terms, shape.size(), sums.data, x.data, products.data,
-                                 y.data});
+                                 y.data, /*accumulates=*/false, x.format, y.format});
     return {sums, products};
   }
 

@@ -115,8 +115,9 @@ absl::StatusOr<TrainingDevices> MakeTraining(const BackendSetup& setup,
 }
 
 BackendModes CudnnModes() {
-  // Gradients round more than answers do. TF32 has the precision of fp16.
-  constexpr std::array kGradientTolerances{0.01, 0.1, 0.3};
+  // Gradients round more than answers do: in so small a batch, one ReLU that rounding switches off
+  // can move them by a tenth. TF32 has the precision of fp16.
+  constexpr std::array kGradientTolerances{0.01, 0.2, 0.3};
   BackendModes modes{{{"", kFp32Tolerance}, {"tf32=true", kFp16Tolerance}}, {}, {"fp32"}};
   for (size_t i = 0; i < kTrainingPrecisionNames.size(); ++i) {
     for (const bool on : {false, true}) {

@@ -13,7 +13,8 @@
 
 namespace salvo {
 
-// Of the operands of products and convolutions, and the results of convolutions. All else is fp32.
+// Of the operands of products and convolutions, and the results of convolutions. A device may keep
+// all activations so. Weights and sums are fp32.
 enum class TrainingPrecision { kFp32, kFp16, kBf16 };
 inline constexpr std::array kTrainingPrecisionNames{"fp32", "fp16", "bf16"};
 
@@ -29,6 +30,8 @@ class TrainingDevice {
   virtual bool uses_host_memory() const = 0;
   // More positions than this at once gain nothing.
   virtual int best_batch() const = 0;
+
+  virtual graph::NumberFormat activation_format() const { return graph::NumberFormat::kFp32; }
 
   // Its contents are undefined. A lack of memory is ResourceExhausted.
   virtual absl::StatusOr<std::shared_ptr<float>> Allocate(size_t floats) = 0;

@@ -20,8 +20,14 @@ Replica::Replica(TrainingDevice& device, DeviceArena& arena, const graph::Graph&
   }
   graph::MemoryPlanner<float*> planner([&](size_t floats) { return arena.Allocate(floats); });
   options.gradients = gradients_;
+  options.activations = device.activation_format();
   learning_ = Compile(graph, layout, options, planner);
-  evaluating_ = Compile(graph, layout, {options.positions, options.group, average}, planner);
+  evaluating_ = Compile(graph, layout,
+                        {.positions = options.positions,
+                         .group = options.group,
+                         .weights = average,
+                         .activations = options.activations},
+                        planner);
 }
 
 absl::Status Replica::Learn(std::span<const Example> examples, const LossWeights& weights,

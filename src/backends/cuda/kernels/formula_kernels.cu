@@ -98,8 +98,9 @@ __device__ __forceinline__ void ColumnKernel(const graph::instruction::SumColumn
   for (int row = threadIdx.x / kWarp; channel < task.channels && row < task.rows;
        row += kColumnWarps) {
     const size_t at = (group * task.rows + row) * task.channels + channel;
-    total.x += task.x[at];
-    if (task.y) total.y += task.x[at] * task.y[at];
+    const float x = Line{const_cast<float*>(task.x), at, task.x_format}[0];
+    total.x += x;
+    if (task.y) total.y += x * Line{const_cast<float*>(task.y), at, task.y_format}[0];
   }
   parts[threadIdx.x] = total;
   __syncthreads();

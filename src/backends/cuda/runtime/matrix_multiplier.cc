@@ -54,12 +54,13 @@ absl::Status MatrixMultiplier::Enqueue(const graph::instruction::Multiply& produ
   const auto stride = [](const auto& matrix) {
     return std::max<long long>(matrix.matrix_stride, 8);
   };
-  return cublas_.Check(cublas_.cublasGemmStridedBatchedEx(
-                           handle_.get(), form(right), form(left), columns, rows, depth, &scale,
-                           right.data, type_, right.row_stride, stride(right), left.data, type_,
-                           left.row_stride, stride(left), &kept, out.data, CUDA_R_32F,
-                           out.row_stride, stride(out), count, arithmetic_, CUBLAS_GEMM_DEFAULT),
-                       "multiplying");
+  return cublas_.Check(
+      cublas_.cublasGemmStridedBatchedEx(
+          handle_.get(), form(right), form(left), columns, rows, depth, &scale, right.data, type_,
+          right.row_stride, stride(right), left.data, type_, left.row_stride, stride(left), &kept,
+          out.data, out.format == graph::NumberFormat::kFp32 ? CUDA_R_32F : type_, out.row_stride,
+          stride(out), count, arithmetic_, CUBLAS_GEMM_DEFAULT),
+      "multiplying");
 }
 
 }  // namespace salvo::cuda

@@ -17,7 +17,8 @@ class MatrixMultiplier {
   // output[rows][outputs] = input[rows][inputs] * transposed(weights[outputs][inputs])
   absl::Status Enqueue(const void* input, const void* weights, void* output, int rows, int inputs,
                        int outputs, bool fp16_sums = false) const;
-  // The operands are of the multiplier's type, whatever their pointers say. The result is fp32.
+  // The operands are of the multiplier's type, whatever their pointers say. The result is of that
+  // type too, or fp32.
   absl::Status Enqueue(const graph::instruction::Multiply& product) const;
 
  private:

@@ -19,16 +19,19 @@ using instruction::ConvolveBack, instruction::ForRows, instruction::Multiply;
 using graph::Operand;
 
 // A layer's input, output and filters, each as one tensor.
-std::array<Operand, 3> TensorsOf(const instruction::Convolution& layer, const float* y) {
-  const auto tensor = [](const float* data, int rows, int channels) {
-    return Operand::Plain(const_cast<float*>(data), {rows, channels});
+std::array<Operand, 3> TensorsOf(const instruction::Convolution& layer, const float* y,
+                                 graph::NumberFormat y_format = {}) {
+  const auto tensor = [](const float* data, int rows, int channels, graph::NumberFormat format) {
+    return Operand::Plain(const_cast<float*>(data), {rows, channels}, format);
   };
-  return {tensor(layer.x, kSquares * layer.positions, layer.inputs),
-          tensor(y, kSquares * layer.positions, layer.outputs),
-          tensor(layer.filters, graph::kConvolutionTaps * layer.outputs, layer.inputs)};
+  return {tensor(layer.x, kSquares * layer.positions, layer.inputs, layer.x_format),
+          tensor(y, kSquares * layer.positions, layer.outputs, y_format),
+          tensor(layer.filters, graph::kConvolutionTaps * layer.outputs, layer.inputs,
+                 graph::NumberFormat::kFp32)};
 }
 
-// Tensors stay in fp32. In 16 bits, a library's operands are first narrowed into slots.
+// In mixed precision, activations and their gradients are kept in 16 bits. The few operands of a
+// library that are still fp32, such as the weights, are first narrowed into slots.
 class CudaTrainingDevice : public TrainingDevice {
  public:
   CudaTrainingDevice(int gpu, TrainingPrecision precision) : gpu_(gpu), precision_(precision) {}
@@ -53,6 +56,11 @@ class CudaTrainingDevice : public TrainingDevice {
   bool uses_host_memory() const override { return false; }
   int best_batch() const override { return 1024; }  // An estimate of what fills a large card.
 
+  graph::NumberFormat activation_format() const override {
+    using enum graph::NumberFormat;
+    return std::array{kFp32, kFp16, kBf16}[static_cast<size_t>(precision_)];
+  }
+
   absl::StatusOr<std::shared_ptr<float>> Allocate(size_t floats) override {
     RETURN_IF_ERROR(SelectGpu(gpu_));
     ASSIGN_OR_RETURN(DeviceMemory memory, cuda::Allocate(floats * sizeof(float)));
@@ -66,8 +74,11 @@ class CudaTrainingDevice : public TrainingDevice {
     size_t filters = 1;
     for (const graph::Instruction& next : program) {
       if (const auto* product = std::get_if<Multiply>(&next)) {
-        operand = std::max(operand, static_cast<size_t>(product->count) * product->depth *
-                                        std::max(product->rows, product->columns));
+        const size_t lines = static_cast<size_t>(product->count) * product->depth;
+        if (product->left.format != activation_format())
+          operand = std::max(operand, lines * product->rows);
+        if (product->right.format != activation_format())
+          operand = std::max(operand, lines * product->columns);
       } else if (const auto* forward = std::get_if<instruction::Convolve>(&next)) {
         const auto [x, y, w] = TensorsOf(forward->layer, nullptr);
         tensor = std::max<size_t>(tensor, std::max(x.shape.size(), y.shape.size()));
@@ -135,14 +146,12 @@ class CudaTrainingDevice : public TrainingDevice {
   }
 
   Operand InSlot(int slot, graph::Shape shape) const {
-    using enum graph::NumberFormat;
-    const auto format = std::array{kFp32, kFp16, kBf16}[static_cast<size_t>(precision_)];
-    return Operand::Plain(slots_[slot].get(), shape, format);
+    return Operand::Plain(slots_[slot].get(), shape, activation_format());
   }
 
-  // What to give a library in place of `count` tensors of floats.
+  // What to give a library in place of `count` tensors, which may be floats.
   void* Narrowed(int slot, const Operand& floats, int count = 1) {
-    if (!narrows()) return floats.data;
+    if (floats.format == activation_format()) return floats.data;
     Keep(Convert(stream_.get(), count, floats, InSlot(slot, floats.shape)));
     return slots_[slot].get();
   }
@@ -154,28 +163,30 @@ class CudaTrainingDevice : public TrainingDevice {
 
   absl::Status Enqueue(Multiply product) {
     const auto narrow = [&](int slot, Multiply::Matrix& matrix, int rows, int columns) {
+      if (matrix.format == activation_format()) return;
       if (matrix.transposed) std::swap(rows, columns);
       const Operand floats{
           matrix.data, {rows, columns}, matrix.row_stride, static_cast<int>(matrix.matrix_stride)};
       matrix = {static_cast<float*>(Narrowed(slot, floats, product.count)), columns,
                 size_t{1} * rows * columns, matrix.transposed};
     };
-    if (narrows()) narrow(0, product.left, product.rows, product.depth);
-    if (narrows()) narrow(1, product.right, product.depth, product.columns);
+    narrow(0, product.left, product.rows, product.depth);
+    narrow(1, product.right, product.depth, product.columns);
     return multiplier_.Enqueue(product);
   }
 
   absl::Status Enqueue(const instruction::Convolve& task) {
-    const auto [x, y, w] = TensorsOf(task.layer, task.y);
+    const auto [x, y, w] = TensorsOf(task.layer, task.y, task.layer.result_format);
     return Convolve(&TrainingConvolver::Forward, task.layer, Narrowed(0, x), Narrowed(1, w), y);
   }
 
   absl::Status Enqueue(const ConvolveBack& task) {
-    auto [x, y, w] = TensorsOf(task.layer, task.y_gradient);
+    auto [x, y, w] = TensorsOf(task.layer, task.y_gradient, task.y_gradient_format);
     const void* const y_gradient = Narrowed(1, y);
     if (task.x_gradient) {
       RETURN_IF_ERROR(Convolve(&TrainingConvolver::InputGradient, task.layer, Narrowed(0, w),
-                               y_gradient, Operand::Plain(task.x_gradient, x.shape)));
+                               y_gradient,
+                               Operand::Plain(task.x_gradient, x.shape, task.layer.result_format)));
     }
     w.data = task.filter_gradient;
     return Convolve(&TrainingConvolver::FilterGradient, task.layer, Narrowed(0, x), y_gradient, w,
@@ -186,7 +197,8 @@ class CudaTrainingDevice : public TrainingDevice {
   absl::Status Convolve(absl::Status (TrainingConvolver::*kind)(const TrainingConvolver::Call&),
                         const instruction::Convolution& layer, const void* first,
                         const void* second, const Operand& result, bool accumulates = false) {
-    void* const to = narrows() || accumulates ? slots_[kResultSlot].get() : result.data;
+    void* const to = result.format != activation_format() || accumulates ? slots_[kResultSlot].get()
+                                                                         : result.data;
     RETURN_IF_ERROR((convolver_.*kind)(
         {layer, first, second, to, {static_cast<std::byte*>(workspace_.get()), workspace_bytes_}}));
     if (to == result.data) return absl::OkStatus();
