@@ -26,16 +26,20 @@ class Card:
     fp16_teraflops: float  # With fp16 sums. fp32 sums halve it, and int8 doubles it.
     memory_gb_a_second: float
     cache_mb: float
+    watts: float
 
 
-RTX_4090 = Card("RTX 4090", 128, 330.3, 1008, 72)
-RTX_5080 = Card("RTX 5080", 84, 225.1, 960, 64)
-RTX_5090 = Card("RTX 5090", 170, 419.0, 1792, 96)
+RTX_4090 = Card("RTX 4090", 128, 330.3, 1008, 72, 450)
+RTX_5080 = Card("RTX 5080", 84, 225.1, 960, 64, 360)
+RTX_5090 = Card("RTX 5090", 170, 419.0, 1792, 96, 575)
 
 
 @dataclass(frozen=True)
 class Assumptions:
     share_of_peak_rate: float = 0.9
+    # A card's power limit holds dense fp16 below its peak. This is the one number that is fitted to
+    # the published speeds: without it, the model is up to 45% too fast for a 5090.
+    teraflops_a_watt: float = 0.52
     share_of_bandwidth: float = 0.9
     usable_share_of_cache: float = 0.75
     cache_gb_a_multiprocessor: float = 35  # About 4.5 TB/s on a 4090.
@@ -115,9 +119,10 @@ def arithmetic_seconds(launch: Launch, card: Card, assumed: Assumptions) -> floa
     if not launch.product:
         return 0
     rows, depth, outputs = launch.product
-    factor = 2 if "Int8" in launch.name else 1 if "Fp16Sums" in launch.name else 0.5
-    rate = 1e12 * card.fp16_teraflops * factor * assumed.share_of_peak_rate
-    return 2 * rows * depth * outputs / rate
+    int8 = "Int8" in launch.name
+    peak = card.fp16_teraflops * (1 if int8 or "Fp16Sums" in launch.name else 0.5)
+    teraflops = min(peak * assumed.share_of_peak_rate, card.watts * assumed.teraflops_a_watt)
+    return 2 * rows * depth * outputs / (1e12 * teraflops * (2 if int8 else 1))
 
 
 def busy_share(launch: Launch, card: Card) -> float:
@@ -189,7 +194,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lister", type=Path, default=Path("build-test/tests/list-launches"))
     parser.add_argument("--shape", default="bt4")
-    parser.add_argument("--batch", type=int, nargs="+", default=[64, 128, 256])
+    parser.add_argument("--batch", type=int, nargs="+", default=[64, 256])
     arguments = parser.parse_args()
     agrees = check_against_published(arguments.lister, Assumptions())
     for batch in arguments.batch:

@@ -1,6 +1,7 @@
 #include "diagnostics/self_test_report.h"
 
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -69,6 +70,8 @@ class Reporter {
     };
     std::ranges::stable_sort(order, {}, rank);
     for (const int index : order) {
+      // The speed of a mode that is absent or wrong tells nothing.
+      if (shape != "none" && !passed_.contains(index)) continue;
       const absl::Status status = RunChild(index, shape);
       if (status.ok()) continue;
       const bool late = Clock::now() >= end_;
@@ -95,6 +98,7 @@ class Reporter {
       ASSIGN_OR_RETURN(const std::string line, child->ReadLine(left));
       if (line.empty()) return absl::OkStatus();
       if (absl::StartsWith(line, rows_[index].Line("FAILED", ""))) ++failures_;
+      if (absl::StartsWith(line, rows_[index].Line("ok", ""))) passed_.insert(index);
       Add(line);
     }
   }
@@ -104,6 +108,7 @@ class Reporter {
   const Notifier& print_;
   const Clock::time_point end_ = Clock::now() + report_.limit;
   std::vector<SelfTestRow> rows_;
+  std::set<int> passed_;
   OutputFile file_;
   int failures_ = 0;
   int left_out_ = 0;

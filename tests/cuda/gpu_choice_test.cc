@@ -236,7 +236,7 @@ TEST_F(GpuChoice, TheReportOutlivesChecksThatCrashOrHang) {
 case "$2 $3" in
   "--row=0 --shape=none") exit 1 ;;
   "--row=1 --shape=none") exec sleep 60 ;;
-  *) printf 'did %s %s\n\n' "$2" "$3" ;;
+  *) printf 'did %s %s\n%-49s ok      \n\n' "$2" "$3" tensor-core ;;
 esac
 )");
   std::filesystem::permissions(program, std::filesystem::perms::owner_all);

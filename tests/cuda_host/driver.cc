@@ -139,7 +139,10 @@ CUresult NewMemory(void** memory, size_t bytes, int device) {
   if (device != kHost && used > machine().devices[device].memory_bytes)
     return Refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
   // Each is its own heap block, so that AddressSanitizer sees a kernel overrun it.
-  *memory = std::memset(operator new (bytes, std::align_val_t{256}), 0xff, bytes);
+  // Filling all of cuBLAS's workspace, for every stream of every test, would take too long.
+  constexpr size_t kMostFilled = 4 << 20;
+  *memory =
+      std::memset(operator new (bytes, std::align_val_t{256}), 0xff, std::min(bytes, kMostFilled));
   allocations[static_cast<char*>(*memory)] = {bytes, device};
   return CUDA_SUCCESS;
 }

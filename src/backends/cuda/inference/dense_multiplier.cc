@@ -63,9 +63,10 @@ std::string DenseMultiplier::description() const {
 }
 
 absl::Status DenseMultiplier::Enqueue(Queue queue, const MatrixMultiplier& cublas,
-                                      Arithmetic arithmetic, const ProductArguments& product) {
-  const Call call{queue, cublas, product};
-  const std::pair key(ShapeOfProduct(product), arithmetic);
+                                      Arithmetic arithmetic, const ProductArguments& product,
+                                      const std::optional<NormArguments>& norm) {
+  const Call call{queue, cublas, product, norm};
+  const std::pair key(ShapeOfProduct(product) + (norm ? " norm" : ""), arithmetic);
   if (!choices_.contains(key)) {
     const std::vector<Way> ways = WaysFor(arithmetic);
     ASSIGN_OR_RETURN(const Way way, timings_&& ways.size() > 1 ? Fastest(ways, call, key.first)
@@ -118,24 +119,40 @@ absl::StatusOr<DenseMultiplier::Way> DenseMultiplier::Fastest(std::span<const Wa
   return fastest;
 }
 
+// A norm needs whole rows, so it has a kernel of its own, which can take over the epilogue. Where
+// the product adds the residual instead, that traffic hides behind its arithmetic. An activation
+// stays with the norm, as a squared one could overflow fp16.
 absl::Status DenseMultiplier::Run(Way way, const Call& call) const {
-  const auto& [operands, epilogue, copy, scales, shifts] = call.product;
+  if (!call.norm) return Multiply(way, call, call.product);
+  ProductArguments product = call.product;
+  NormArguments norm = *call.norm;
+  product.copy = {};
+  const bool product_adds = way.tile != kCublas && norm.epilogue.activation == Activation::kNone;
+  Epilogue& spared = product_adds ? norm.epilogue : product.epilogue;
+  spared = {nullptr, nullptr, Activation::kNone, spared.output, spared.channels};
+  RETURN_IF_ERROR(Multiply(way, call, product));
+  return FinishAndNormalise(call.queue, norm);
+}
+
+absl::Status DenseMultiplier::Multiply(Way way, const Call& call,
+                                       const ProductArguments& product) const {
+  const ProductOperands& given = product.operands;
+  const Epilogue& epilogue = product.epilogue;
   if (way.tile != kCublas) {
     const ProductTile& tile = kProductShapes[way.tile];
-    return Launch{call.queue.stream, way.name(), GridOfProduct(way.tile, operands), tile.threads(),
+    return Launch{call.queue.stream, way.name(), GridOfProduct(way.tile, given), tile.threads(),
                   tile.SharedBytes(device_.kernel_capability)}
-        .With(call.product);
+        .With(product);
   }
-  const ProductOperands& given = call.product.operands;
   const auto name = [&] {
     return absl::StrCat(way.name(), ", ", given.depth, " to ", given.outputs, " channels");
   };
   RETURN_IF_ERROR(LaunchTimer::Around(call.queue.stream, name, [&] {
-    return call.cublas.Enqueue(given.input, given.weights, call.product.epilogue.output, given.rows,
-                               given.depth, given.outputs, way.arithmetic == Arithmetic::kFp16Sums);
+    return call.cublas.Enqueue(given.input, given.weights, epilogue.output, given.rows, given.depth,
+                               given.outputs, way.arithmetic == Arithmetic::kFp16Sums);
   }));
-  SALVO_ASSERT(epilogue.biases || !copy.data);
-  return epilogue.biases ? FinishInPlace(call.queue, operands.rows, epilogue, copy)
+  SALVO_ASSERT(epilogue.biases || !product.copy.data);
+  return epilogue.biases ? FinishInPlace(call.queue, given.rows, epilogue, product.copy)
                          : absl::OkStatus();
 }
 

@@ -1,4 +1,4 @@
-// Runs the products of dense layers, each shape in the way that is fastest for it: on cuBLAS with a
+// Runs dense layers, each shape in the way that is fastest for it: on cuBLAS with a
 // second pass for the epilogue, or in one of the kernels of product.h.
 #pragma once
 
@@ -20,9 +20,11 @@ class DenseMultiplier {
   // The libraries that the shapes so far have taken.
   std::string description() const;
 
-  // The first call with each shape may time the alternatives, so it must not be captured.
+  // The first call with each shape may time the alternatives, so it must not be captured. A norm,
+  // if any, has the product's epilogue and its copy.
   absl::Status Enqueue(Queue queue, const MatrixMultiplier& cublas, Arithmetic arithmetic,
-                       const ProductArguments& product);
+                       const ProductArguments& product,
+                       const std::optional<NormArguments>& norm = {});
 
  private:
   static constexpr int kCublas = -1;
@@ -38,6 +40,7 @@ class DenseMultiplier {
     Queue queue;
     const MatrixMultiplier& cublas;
     const ProductArguments& product;
+    const std::optional<NormArguments>& norm;
   };
 
   std::vector<Way> WaysFor(Arithmetic arithmetic) const;
@@ -45,6 +48,7 @@ class DenseMultiplier {
   absl::StatusOr<Way> Fastest(std::span<const Way> ways, const Call& call,
                               const std::string& shape);
   absl::Status Run(Way way, const Call& call) const;
+  absl::Status Multiply(Way way, const Call& call, const ProductArguments& product) const;
 
   DeviceInfo device_;
   Timings* timings_ = nullptr;

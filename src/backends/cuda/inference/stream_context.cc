@@ -113,17 +113,13 @@ absl::Status StreamContext::EnqueueDense(const graph::op::Layer& layer, TensorId
     product.operands.input = CopyOf(x, boards).data;
     product.operands.weights = step.int8.weights;
   }
-  // A norm needs whole rows, so it has a kernel of its own, which takes over the epilogue.
+  std::optional<NormArguments> norm;
   if (layer.norm) {
-    product.epilogue = {nullptr, nullptr, Activation::kNone, Buffer(id), outputs};
-    product.copy = {};
+    norm = {epilogue, step.gammas, step.betas, graph_.shape(id).channels, layer.norm->epsilon,
+            rows,     copy};
   }
   const Track& track = TrackOf(id);
-  RETURN_IF_ERROR(multiplier_.Enqueue(QueueOn(track), track.cublas, step.arithmetic, product));
-  if (!layer.norm) return absl::OkStatus();
-  return FinishAndNormalise(QueueOn(track),
-                            {epilogue, step.gammas, step.betas, graph_.shape(id).channels,
-                             layer.norm->epsilon, rows, copy});
+  return multiplier_.Enqueue(QueueOn(track), track.cublas, step.arithmetic, product, norm);
 }
 
 absl::Status StreamContext::EnqueueConvolution(const graph::op::Layer& layer, TensorId id,

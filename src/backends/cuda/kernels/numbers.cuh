@@ -127,15 +127,19 @@ __device__ __forceinline__ void operator+=(Float8& x, const Float8& y) {
   for (int i = 0; i < 8; ++i) x[i] += y[i];
 }
 
-// The epilogue, but for the biases: adds the residual at the same place, and activates.
-template <typename T>
-__device__ __forceinline__ Float8 Finished(Float8 x, const Epilogue& epilogue, int at) {
-  if (epilogue.residual) x += Load(static_cast<const T*>(epilogue.residual) + at);
-  graph::WithActivation(epilogue.activation, [&](auto activate) {
+__device__ __forceinline__ Float8 Activated(Float8 x, Activation activation) {
+  graph::WithActivation(activation, [&](auto activate) {
 #pragma unroll
     for (int i = 0; i < 8; ++i) x[i] = activate(x[i]).value;
   });
   return x;
+}
+
+// The epilogue, but for the biases: adds the residual at the same place, and activates.
+template <typename T>
+__device__ __forceinline__ Float8 Finished(Float8 x, const Epilogue& epilogue, int at) {
+  if (epilogue.residual) x += Load(static_cast<const T*>(epilogue.residual) + at);
+  return Activated(x, epilogue.activation);
 }
 
 // The sum over the lanes that are equal modulo `apart`, in each of them.

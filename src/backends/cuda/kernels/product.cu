@@ -14,6 +14,8 @@ __device__ __forceinline__ void ProductKernel(const ProductArguments& arguments)
   constexpr int kPassRows = ProductTile::kPassRows;
   constexpr int kPitch = kShape.warp_outputs + 8;  // Spreads a warp's writes over all banks.
   constexpr int kLanesToARow = kShape.warp_outputs / 8;
+  constexpr int kRowStep = kWarp / kLanesToARow;
+  constexpr int kRowsToALane = kPassRows / kRowStep;
   constexpr int kWarpsDown = kShape.rows / kShape.warp_rows;
   static_assert(sizeof(Sum) * kShape.threads() / kWarp * kPassRows * kPitch <=
                 kShape.SharedBytes(0));
@@ -42,19 +44,32 @@ __device__ __forceinline__ void ProductKernel(const ProductArguments& arguments)
 
 #pragma unroll 1
   for (int first = 0; first < kShape.warp_rows; first += kPassRows) {
+    const int rows =
+        has_channels ? std::min(+kPassRows, arguments.operands.rows - warp_row - first) : 0;
+    const auto place_of = [&](int row) {
+      return (warp_row + first + row) * epilogue.channels + channel;
+    };
+    // A pass's residuals are fetched together, so that it waits for memory once.
+    uint4 residuals[kRowsToALane] = {};
+#pragma unroll
+    for (int i = 0; i < kRowsToALane; ++i) {
+      const int row = lane / kLanesToARow + i * kRowStep;
+      if (epilogue.residual && row < rows)
+        residuals[i] = static_cast<const uint4*>(epilogue.residual)[place_of(row) / 8];
+    }
     __syncwarp();
     product.StoreRows(first, passed, kPitch);
     __syncwarp();
-    const int rows =
-        has_channels ? std::min(+kPassRows, arguments.operands.rows - warp_row - first) : 0;
 #pragma unroll 1
-    for (int row = lane / kLanesToARow; row < rows; row += kWarp / kLanesToARow) {
+    for (int row = lane / kLanesToARow; row < rows; row += kRowStep) {
       Float8 x = LoadSums(passed + row * kPitch + column);
 #pragma unroll
       for (int i = 0; i < 8; ++i) x[i] = x[i] * scales[i] + shifts[i];
-      const int at = (warp_row + first + row) * epilogue.channels + channel;
-      StoreAndCopy(Finished<__half>(x, epilogue, at), static_cast<__half*>(epilogue.output), at,
-                   arguments.copy, channel);
+      x += Widened(residuals[0]);
+#pragma unroll
+      for (int i = 1; i < kRowsToALane; ++i) residuals[i - 1] = residuals[i];
+      StoreAndCopy(Activated(x, epilogue.activation), static_cast<__half*>(epilogue.output),
+                   place_of(row), arguments.copy, channel);
     }
   }
 }

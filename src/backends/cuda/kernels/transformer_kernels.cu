@@ -30,19 +30,19 @@ __device__ __forceinline__ void Normalise(const NormArguments& arguments) {
   const int start = row * epilogue.channels;
   T* const output = static_cast<T*>(epilogue.output);
 
+  // A thread past the row's end reads the last channels, which keeps the loads free of branches.
+  const auto channel_of = [&](int part) {
+    return std::min(first + 8 * threads * part, epilogue.channels - 8);
+  };
   Float8 x[kParts];
 #pragma unroll
-  for (int part = 0; part < kParts; ++part) {
-    // A thread past the row's end reads the last channels, which keeps the loads free of branches.
-    const int channel = std::min(first + 8 * threads * part, epilogue.channels - 8);
-    x[part] = LoadSums(output + start + channel);
-    x[part] += Load(epilogue.biases + channel);
-  }
+  for (int part = 0; part < kParts; ++part) x[part] = LoadSums(output + start + channel_of(part));
 #pragma unroll
-  for (int part = 0; part < kParts && epilogue.residual; ++part) {
-    const int channel = std::min(first + 8 * threads * part, epilogue.channels - 8);
-    x[part] += Load(static_cast<const T*>(epilogue.residual) + start + channel);
-  }
+  for (int part = 0; part < kParts && epilogue.residual; ++part)
+    x[part] += Load(static_cast<const T*>(epilogue.residual) + start + channel_of(part));
+#pragma unroll
+  for (int part = 0; part < kParts && epilogue.biases; ++part)
+    x[part] += Load(epilogue.biases + channel_of(part));
   const auto for_each = [&](const auto& visit) {
 #pragma unroll
     for (int i = 0; i < kNormChannels; ++i)

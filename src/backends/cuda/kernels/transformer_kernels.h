@@ -11,7 +11,7 @@ inline constexpr int kRowThreads = 128;
 inline constexpr int kNormChannels = 32;
 inline constexpr int kMostNormThreads = 512;  // More would lack the registers.
 
-// An epilogue and a layer norm, with nothing rounded between them.
+// An epilogue, which may lack biases, and a layer norm, with nothing rounded between them.
 struct NormArguments {
   Epilogue epilogue;
   const float* gammas;
