@@ -87,7 +87,9 @@ def main() -> None:
     kernels = []
     for fatbin in fatbins:
         command = ["cuobjdump", "--dump-sass", str(fatbin)]
-        kernels += kernels_in(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)
+        kernels += kernels_in(
+            subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        )
     if not kernels:
         sys.exit("That folder has no kernels")
     for capability in sorted({kernel.capability for kernel in kernels}):

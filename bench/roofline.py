@@ -75,12 +75,14 @@ class Lister:
         if unknown := {record["name"] for record in records if "unknown" in record}:
             sys.exit(f"The model is for transformers, and does not know {', '.join(unknown)}")
         return tuple(
-            Launch(r["name"], r["aside"], tuple(r.get("product", ())), tuple(map(tuple, r["touches"])))
+            Launch(
+                r["name"], r["aside"], tuple(r.get("product", ())), tuple(map(tuple, r["touches"]))
+            )
             for r in records
         )
 
     def lc0(self, batch: int) -> list[Launch]:
-        """Salvo's launches on cuBLAS, on one stream, and with a pass for the biases of Q, K and V."""
+        """Salvo's launches on cuBLAS, on one stream, with a pass for the biases of Q, K and V."""
         launches = []
         for launch in self.salvo(batch, "products=cublas,accumulate=fp16"):
             if launch.name == "MmaAttention":
@@ -90,11 +92,14 @@ class Lister:
 
     def partly_int8(self, batch: int) -> list[Launch]:
         """With each second feed-forward layer, the only ones that narrow, left in fp16."""
-        both = zip(self.salvo(batch, INT8), self.salvo(batch, FP16_SUMS), strict=True)
-        return [
-            wide if "Int8" in narrow.name and narrow.product[1] > narrow.product[2] else narrow
-            for narrow, wide in both
-        ]
+        launches = list(self.salvo(batch, INT8))
+        for i, launch in enumerate(launches):
+            if "Int8" in launch.name and launch.product[1] > launch.product[2]:
+                operands = tuple((address, 2 * size) for address, size in launch.touches[:2])
+                launches[i] = replace(
+                    launch, name="Fp16Sums", touches=operands + launch.touches[2:]
+                )
+        return launches
 
 
 class Cache:
@@ -133,7 +138,9 @@ def busy_share(launch: Launch, card: Card) -> float:
     return min(1, max(1, rows * outputs / SUMS_OF_A_BLOCK) / card.multiprocessors)
 
 
-def evaluations_a_second(launches: Sequence[Launch], batch: int, card: Card, assumed: Assumptions) -> float:
+def evaluations_a_second(
+    launches: Sequence[Launch], batch: int, card: Card, assumed: Assumptions
+) -> float:
     held = Cache(1e6 * card.cache_mb * assumed.usable_share_of_cache)
     memory_rate = 1e9 * card.memory_gb_a_second * assumed.share_of_bandwidth
     cache_rate = 1e9 * assumed.cache_gb_a_multiprocessor * card.multiprocessors
@@ -182,12 +189,14 @@ def predict(lister: Lister, batch: int, assumed: Assumptions) -> None:
         "int8": lister.salvo(batch, INT8),
     }
     theirs = evaluations_a_second(rivals, batch, RTX_4090, assumed)
-    print(f"\n| {lister.shape}, {RTX_4090.name}, batch {batch} | Launches | MB a position | Predicted | Ratio |")
+    title = f"{lister.shape}, {RTX_4090.name}, batch {batch}"
+    print(f"\n| {title} | Launches | MB a position | Predicted | Ratio |")
     print("|---|---|---|---|---|")
     for name, launches in modes.items():
         megabytes = sum(size for launch in launches for _, size in launch.touches) / batch / 1e6
         speed = evaluations_a_second(launches, batch, RTX_4090, assumed)
-        print(f"| {name} | {len(launches)} | {megabytes:.1f} | {speed:,.0f} | {speed / theirs:.2f} |")
+        cells = f"{len(launches)} | {megabytes:.1f} | {speed:,.0f} | {speed / theirs:.2f}"
+        print(f"| {name} | {cells} |")
 
 
 def main() -> None:
