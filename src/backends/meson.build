@@ -2,6 +2,7 @@ sources = files(
   'backend_options.cc',
   'comparison.cc',
   'cpu/cpu_backend.cc',
+  'cpu/int8_layer.cc',
   'cpu/pass.cc',
   'cpu/precision_choice.cc',
   'cpu/program.cc',

@@ -1,5 +1,6 @@
 #include <sstream>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "backends/comparison.h"
 #include "backends/cpu/cpu_backend.h"
@@ -13,6 +14,7 @@
 #include "support/games.h"
 #include "support/shared_data.h"
 #include "support/status_matchers.h"
+#include "support/trained_transformer.h"
 
 namespace salvo {
 namespace {
@@ -83,6 +85,40 @@ TEST(CpuPrecision, EveryFormatOfEveryInstructionSetRoundsAsLittleAsItsBitsAllow)
   }
 }
 
+// Winograd's transforms multiply the errors. Without instructions for int16, the first layer and
+// the policy's stay in fp32, between the others.
+TEST(CpuPrecision, ATowerRunsInInt8OnEveryInstructionSet) {
+  const Network network = GenerateNetwork({.blocks = 1, .channels = 70, .se_hidden = 5});
+  const std::vector games{RandomGame(1, 20), RandomGame(2, 51), RandomGame(3, 150)};
+  const std::vector<Answer> exact = AnswersOf(*CpuWith(network, "precision=fp32"), games);
+  for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
+    SCOPED_TRACE(kernels.instruction_set);
+    const auto backend = CpuWith(network, "precision=int8,isa=" + kernels.instruction_set);
+    EXPECT_THAT(backend->traits().description, testing::EndsWith("in int8"));
+    const Deviation deviation = DeviationOf(*backend, games, exact);
+    EXPECT_THAT(deviation.policy_divergence, testing::AllOf(testing::Gt(1e-5), testing::Lt(1e-2)));
+    EXPECT_LT(deviation.q_error, 0.05);
+    // A position alone gets the same bits.
+    EXPECT_EQ(AnswersOf(*backend, std::span(games).last(1))[0].q, AnswersOf(*backend, games)[2].q);
+  }
+}
+
+TEST(CpuPrecision, Int8SmoothsAChannelThatIsLargeAndOffCentre) {
+  lczero::NetworkFile file =
+      GenerateNetworkFile({.blocks = 0, .channels = 32, .encoders = 1, .ffn_channels = 32});
+  // Scaling a ReLU's input, and dividing its output's weights by as much, changes nothing.
+  constexpr float kScale = 300;
+  file.tensors["encoder/0/ffn/dense1/biases"][0] = 3 * kScale;
+  for (size_t i = 0; i < 32; ++i) {
+    file.tensors["encoder/0/ffn/dense1/weights"][i] *= kScale;
+    file.tensors["encoder/0/ffn/dense2/weights"][32 * i] /= kScale;
+  }
+  const Network network = BuildNetwork(std::move(file)).value();
+  const std::vector games{RandomGame(1, 20), RandomGame(2, 51), RandomGame(3, 150)};
+  const std::vector<Answer> exact = AnswersOf(*CpuWith(network, "precision=fp32"), games);
+  EXPECT_LT(DeviationOf(*CpuWith(network, "precision=int8"), games, exact).policy_divergence, 5e-4);
+}
+
 TEST(CpuPrecision, IntegerSumsCannotOverflow) {
   // Equal weights times equal inputs meet the bound on a dot product exactly.
   lczero::NetworkFile file =
@@ -115,25 +151,66 @@ TEST(CpuPrecision, AutoKeepsFp32ForANetworkThatRoundingRuins) {
   EXPECT_THAT(choice(), testing::EndsWith("in fp32"));
 }
 
-class TrainedNetwork : public testing::TestWithParam<const char*> {};
+TEST(CpuPrecision, AutoTakesInt8ForATrainedTransformerWhereItHasInstructions) {
+  const Network network = TrainedTransformer();
+  std::vector<chess::Game> games;
+  for (int seed = 1; seed <= 24; ++seed) games.push_back(RandomGame(seed, 3 * seed));
+  const std::vector<Answer> exact = AnswersOf(*CpuWith(network, "precision=fp32"), games);
+  for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
+    SCOPED_TRACE(kernels.instruction_set);
+    const auto backend = CpuWith(network, "isa=" + kernels.instruction_set);
+    EXPECT_EQ(absl::StrContains(backend->traits().description, "in int8"),
+              kernels.arithmetic(cpu::Precision::kInt8).native);
+    const Deviation deviation = DeviationOf(*backend, games, exact);
+    EXPECT_LE(deviation.policy_divergence, 0.0005);
+    EXPECT_LE(deviation.q_error, 0.01);
+  }
+}
+
+TEST(CpuPrecision, AutoKeepsTheLayersOfALargeTowerWideThatLoseTooMuch) {
+  if (!cpu::AvailableKernels()[0].arithmetic(cpu::Precision::kInt8).native) GTEST_SKIP();
+  Network network = GenerateNetwork({.blocks = 2, .channels = 64});
+  network.traits.multiply_adds = 1'000'000'000;
+  const std::vector games{RandomGame(1, 20), RandomGame(2, 51), RandomGame(3, 150)};
+  const std::vector<Answer> exact = AnswersOf(*CpuWith(network, "precision=fp32"), games);
+  const auto first = CpuWith(network, ""), remembered = CpuWith(network, "");
+  EXPECT_THAT(first->traits().description, testing::Not(testing::EndsWith("in int8")));
+  EXPECT_EQ(remembered->traits().description, first->traits().description);
+  const Deviation deviation = DeviationOf(*first, games, exact);
+  EXPECT_EQ(DeviationOf(*remembered, games, exact).q_error, deviation.q_error);
+  EXPECT_LT(deviation.policy_divergence,
+            DeviationOf(*CpuWith(network, "precision=int8"), games, exact).policy_divergence);
+}
 
 // None of these positions is in its own sample.
-TEST_P(TrainedNetwork, AutoPlaysAsFp32Does) {
-  SKIP_WITHOUT_SHARED_DATA();
-  static const std::vector<chess::Game> games = RealPositions(2000);
-  ASSERT_EQ(games.size(), 2000U);
-  const Network network = LoadNetwork(SharedData("nets") / GetParam()).value();
+void ExpectAutoToPlayAsFp32Does(const Network& network, const std::string& name, size_t positions) {
+  static const std::vector<chess::Game> all_games = RealPositions(2000);
+  ASSERT_EQ(all_games.size(), 2000U);
+  const auto games = std::span(all_games).first(positions);
   // There, auto would keep networks this small in fp32.
   const bool lacks_vnni = cpu::AvailableKernels()[0].instruction_set == "avx512";
   const std::unique_ptr<Backend> backend = CpuWith(network, lacks_vnni ? "isa=avx2" : "");
   const Deviation deviation =
       DeviationOf(*backend, games, AnswersOf(*CpuWith(network, "precision=fp32"), games));
-  absl::PrintF("%s on %s: divergence %.1e, Q error %.1e, same top move %.4f\n", GetParam(),
+  absl::PrintF("%s on %s: divergence %.1e, Q error %.1e, same top move %.4f\n", name,
                backend->traits().description, deviation.policy_divergence, deviation.q_error,
                deviation.same_top_move);
   EXPECT_LE(deviation.policy_divergence, 0.002);
   EXPECT_LE(deviation.q_error, 0.01);
   EXPECT_GE(deviation.same_top_move, 0.97);
+}
+
+TEST(CpuPrecision, AutoPlaysATrainedTransformerAsFp32Does) {
+  SKIP_WITHOUT_SHARED_DATA();
+  ExpectAutoToPlayAsFp32Does(TrainedTransformer(), "t4x64.pb.gz", 1000);
+}
+
+class TrainedNetwork : public testing::TestWithParam<const char*> {};
+
+TEST_P(TrainedNetwork, AutoPlaysAsFp32Does) {
+  SKIP_WITHOUT_SHARED_DATA();
+  ExpectAutoToPlayAsFp32Does(LoadNetwork(SharedData("nets") / GetParam()).value(), GetParam(),
+                             2000);
 }
 
 INSTANTIATE_TEST_SUITE_P(Published, TrainedNetwork,

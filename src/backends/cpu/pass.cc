@@ -109,10 +109,10 @@ class Program::Pass {
 
   void Convolve(TensorId id, const PackedLayer& layer, Chaining chaining) const {
     if (observer_) chaining.store_output = true;
-    kernels_.convolve(layer, OperandsOf(id), PlaceWinogradBuffers(), chaining, threads_);
+    kernels_.convolve(layer, OperandsOf(id), PlaceWinogradBuffers(layer), chaining, threads_);
   }
 
-  WinogradBuffers PlaceWinogradBuffers() const {
+  WinogradBuffers PlaceWinogradBuffers(const PackedLayer& layer) const {
     float* const excitation = workspace_ + program_.excitation_offset_;
     const size_t tiles = kTiles * block_;
     const size_t stride = program_.PointStride(queries_.size());
@@ -122,7 +122,7 @@ class Program::Pass {
     // On one core, each point's product replaces the point before it, which is still cached.
     if (threads_.size == 1) products = points - stride;
     // A narrow product reads an encoded copy of its point, and so may replace that very one.
-    if (program_.precision_ != Precision::kFp32) products = points;
+    if (!program_.IsFp32(layer.linear)) products = points;
     return {points, products, tiles, stride, false, excitation};
   }
 

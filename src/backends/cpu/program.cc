@@ -182,7 +182,10 @@ absl::Status Program::DeriveWeights(Precision precision, const std::set<TensorId
     if (!linear.original) continue;
     linear.arithmetic = &kernels_.arithmetic(int8.contains(id) ? Precision::kInt8 : precision);
     linear.weights = linear.original;
-    if (precision == Precision::kFp32 && !IsConvolution(id)) continue;
+    if (const auto found = int8_layers_.find(id); found != int8_layers_.end()) {
+      found->second.Apply(int8.contains(id), linear);
+    }
+    if (IsFp32(linear) && !IsConvolution(id)) continue;
     const bool is_new = offsets.try_emplace({linear.original, linear.arithmetic}, size).second;
     derived.emplace_back(id, is_new);
     const size_t matrix = linear.out_blocks * linear.arithmetic->panel_size(linear.in_blocks);
@@ -199,11 +202,23 @@ absl::Status Program::DeriveWeights(Precision precision, const std::set<TensorId
   return absl::OkStatus();
 }
 
-std::vector<Candidate> Program::Int8Candidates(const Calibration& calibration) const {
+std::vector<Candidate> Program::PrepareInt8(const Calibration& calibration) {
+  SALVO_ASSERT(int8_layers_.empty());
+  // The variance of a rounding error grows fivefold in each dimension of Winograd's transforms.
+  constexpr double kWinogradNoise = 25;
   std::vector<Candidate> candidates;
+  std::map<const float*, std::vector<float>> factors;  // By the weights.
   for (TensorId id = 0; id < graph_.size(); ++id) {
-    if (!TakesInt8(id) || !steps_[id].layer.linear.original) continue;
-    candidates.push_back({id, MultiplyAdds(id), calibration.layer(id).Int8Noise()});
+    if (!TakesInt8(id)) continue;
+    const PackedLinear& linear = steps_[id].layer.linear;
+    const LayerCalibration& layer = calibration.layer(id);
+    const auto shared = factors.try_emplace(linear.original, layer.SmoothingFactors()).first;
+    Int8Layer prepared(linear, shared->second, kernels_);
+    // The zeros around a board could not move with the rest.
+    if (!IsConvolution(id)) prepared.Centre(linear, layer, kernels_);
+    int8_layers_.emplace(id, std::move(prepared));
+    const double noise = layer.Int8Noise() * (IsConvolution(id) ? kWinogradNoise : 1);
+    candidates.push_back({id, MultiplyAdds(id), noise});
   }
   return candidates;
 }
@@ -217,15 +232,16 @@ void Program::DeriveLayer(TensorId id, float* weights) const {
   std::vector<float> transformed;
   for (size_t block = 0; block < linear.out_blocks; ++block, weights += panel) {
     if (!IsConvolution(id)) {
-      arithmetic.encode_panel(linear.original + block * plain_panel, linear.in_blocks, weights);
-    } else if (precision_ == Precision::kFp32) {
+      arithmetic.encode_panel(linear.original + block * plain_panel, linear.in_blocks,
+                              linear.smoothing, weights);
+    } else if (IsFp32(linear)) {
       kernels_.transform_filters(linear, block, weights, matrix);
     } else {
       const size_t stride = plain_panel + kernels_.block;  // Not a power of two.
       transformed.resize(kPoints * stride);
       kernels_.transform_filters(linear, block, transformed.data(), stride);
       for (size_t point = 0; point < kPoints; ++point) {
-        arithmetic.encode_panel(&transformed[point * stride], linear.in_blocks,
+        arithmetic.encode_panel(&transformed[point * stride], linear.in_blocks, linear.smoothing,
                                 weights + point * matrix);
       }
     }
@@ -239,9 +255,18 @@ void Program::FreeUnusedWeights() {
 bool Program::IsMostlyDense() const {
   double balance = 0;
   for (TensorId id = 0; id < graph_.size(); ++id) {
-    balance += TakesInt8(id) ? MultiplyAdds(id) : -MultiplyAdds(id);
+    balance += IsDenseOverRows(id) ? MultiplyAdds(id) : -MultiplyAdds(id);
   }
   return balance > 0;
+}
+
+double Program::Int8Share() const {
+  double narrow = 0, all = 1;
+  for (TensorId id = 0; id < graph_.size(); ++id) {
+    all += MultiplyAdds(id);
+    if (TakesInt8(id)) narrow += MultiplyAdds(id);
+  }
+  return narrow / all;
 }
 
 double Program::MeasureSecondsAtPeak() const {
@@ -260,10 +285,20 @@ absl::StatusOr<Pages> Program::NewWorkspace() const {
 }
 
 // Among the input planes, the clock would leave no steps for the pieces.
-bool Program::TakesInt8(TensorId id) const {
+bool Program::IsDenseOverRows(TensorId id) const {
   if (steps_[id].kind != Kind::kDense || graph_.shape(id).rows == 1) return false;
   const TensorId x = graph_.InputOf(id);
   return (graph_.At<op::Join>(x) ? graph_.InputOf(x) : x) != graph::Graph::kInput;
+}
+
+bool Program::TakesInt8(TensorId id) const {
+  // In a narrower one the transforms take most of the time.
+  constexpr int kNarrowestConvolution = 64;
+  if (!steps_[id].layer.linear.original) return false;
+  if (!IsConvolution(id)) return IsDenseOverRows(id);
+  const TensorId x = graph_.InputOf(id);
+  return x != graph::Graph::kInput &&
+         std::min(graph_.shape(x).channels, graph_.shape(id).channels) >= kNarrowestConvolution;
 }
 
 // Those that are done, without the few of the first and last layers.

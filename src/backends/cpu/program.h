@@ -4,6 +4,7 @@
 #include <set>
 #include <stop_token>
 
+#include "backends/cpu/int8_layer.h"
 #include "backends/cpu/weight_packer.h"
 #include "backends/precision/layer_choice.h"
 #include "system/pages.h"
@@ -19,13 +20,16 @@ class Program {
   // The result runs in fp32, from untransformed filters only.
   static absl::StatusOr<Program> Compile(graph::Graph fused, const Kernels& kernels);
 
-  // Derives the weights for a precision, in place of those derived before. Some layers may take
+  // The layers that could take int8, which it prepares them for.
+  std::vector<Candidate> PrepareInt8(const Calibration& calibration);
+  // Derives the weights for a precision, in place of those derived before. Prepared layers may take
   // int8 instead, and small layers stay in fp32.
   absl::Status DeriveWeights(Precision precision, const std::set<graph::TensorId>& int8 = {});
-  std::vector<Candidate> Int8Candidates(const Calibration& calibration) const;
   // Frees the fp32 weights that the precision does not use. Nothing can be derived afterwards.
   void FreeUnusedWeights();
-  // Whether most of the work is in dense layers over the squares, which int8 applies to.
+  // Of the multiply-adds, the share in layers that could take int8.
+  double Int8Share() const;
+  // Whether dense layers take most of them, as in a transformer.
   bool IsMostlyDense() const;
 
   const Kernels& kernels() const { return kernels_; }
@@ -78,6 +82,10 @@ class Program {
       : graph_(std::move(graph)), kernels_(std::move(kernels)), steps_(graph_.size()) {}
 
   bool IsConvolution(TensorId id) const { return steps_[id].kind == Kind::kConvolution; }
+  bool IsDenseOverRows(TensorId id) const;
+  bool IsFp32(const PackedLinear& linear) const {
+    return linear.arithmetic == &kernels_.arithmetic(Precision::kFp32);
+  }
   bool TakesInt8(TensorId id) const;
   double MultiplyAdds(TensorId id) const;
   // From one of Winograd's points to the next.
@@ -93,6 +101,7 @@ class Program {
   graph::Graph graph_;
   Kernels kernels_;
   std::vector<Step> steps_;  // One for each node.
+  std::map<TensorId, Int8Layer> int8_layers_;
   Pages fixed_weights_;
   Pages original_weights_;
   Pages derived_weights_;

@@ -148,7 +148,7 @@ Calibration::Calibration(const graph::Graph& fused, const NetworkTraits& network
     : outputs_(fused.outputs) {
   constexpr int64_t kAffordable = 16'000'000'000;  // Multiply-adds: half a second on one core.
   constexpr int64_t kWorthRemembering = 200'000'000;
-  constexpr uint64_t kRevision = 1;  // Raise it when narrow results change within a version.
+  constexpr uint64_t kRevision = 2;  // Raise it when narrow results change within a version.
   queries_ = SampleQueries(network.input,
                            std::clamp<int64_t>(kAffordable / (network.multiply_adds + 1), 12, 32));
   answers_.resize(queries_.size());

@@ -44,16 +44,15 @@ class LayerChooser {
     return choice;
   }
 
-  absl::StatusOr<std::string> Search(Trial trial, AccuracyBounds bounds) {
+  absl::StatusOr<std::string> Search(Trial trial, AccuracyBounds bounds, double least_share) {
     constexpr int kMostTrials = 5;
-    constexpr double kLeastShareOfWork = 0.05;  // Less would not repay the loss of accuracy.
     // Each trial aims this much lower than the one before, as estimates and trials are both rough.
     constexpr double kCaution = 0.85;
     std::string taken(candidates_.size(), true);
     double aim = 1;
     for (int round = 0; round < kMostTrials; ++round) {
       const LayerChoice choice = ChoiceOf(taken);
-      if (choice.share_of_work < kLeastShareOfWork) break;
+      if (choice.share_of_work < least_share) break;
       ASSIGN_OR_RETURN(const std::vector<Answer> answers, trial(choice.narrow));
       const Deviation deviation =
           MeanDeviation(calibration_.queries(), calibration_.exact_answers(), answers);
@@ -114,9 +113,10 @@ std::string LayerChoice::Describe(const std::string& narrow_name,
 absl::StatusOr<LayerChoice> ChooseNarrowLayers(const Calibration& calibration,
                                                std::span<const Candidate> candidates,
                                                const std::string& mode, Trial trial,
-                                               AccuracyBounds bounds) {
+                                               AccuracyBounds bounds, double least_share) {
   const std::string kind = "layers";
-  std::string question = absl::StrCat(mode, " ", bounds.policy_divergence, " ", bounds.q_error);
+  std::string question =
+      absl::StrCat(mode, " ", bounds.policy_divergence, " ", bounds.q_error, " ", least_share);
   for (const auto& [layer, work, noise] : candidates) {
     absl::StrAppend(&question, " ", layer, " ", work, " ", noise);
   }
@@ -124,7 +124,7 @@ absl::StatusOr<LayerChoice> ChooseNarrowLayers(const Calibration& calibration,
   if (key) key = Fingerprint(std::as_bytes(std::span(question)), *key);
   LayerChooser chooser(calibration, candidates);
   if (const auto taken = key ? Recall(kind, *key) : std::nullopt) return chooser.ChoiceOf(*taken);
-  ASSIGN_OR_RETURN(const std::string taken, chooser.Search(trial, bounds));
+  ASSIGN_OR_RETURN(const std::string taken, chooser.Search(trial, bounds, least_share));
   if (key) Remember(kind, *key, std::as_bytes(std::span(taken)));
   return chooser.ChoiceOf(taken);
 }

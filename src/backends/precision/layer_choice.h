@@ -55,10 +55,12 @@ using Trial =
 // Tries all the candidates, and then, a few times at most, those that save the most work for their
 // estimated error. The choice has passed a trial, unless it is empty. It need not be the last that
 // was tried: for a large network it is remembered, and the next start tries nothing. So `mode` must
-// name all else that the trials depend on, such as the device and the formats.
+// name all else that the trials depend on, such as the device and the formats. Less than
+// `least_share` of the work would not repay the loss of accuracy, and is not taken.
 absl::StatusOr<LayerChoice> ChooseNarrowLayers(const Calibration& calibration,
                                                std::span<const Candidate> candidates,
                                                const std::string& mode, Trial trial,
-                                               AccuracyBounds bounds = {});
+                                               AccuracyBounds bounds = {},
+                                               double least_share = 0.05);
 
 }  // namespace salvo

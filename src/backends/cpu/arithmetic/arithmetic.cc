@@ -6,7 +6,9 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/arithmetic/arithmetic.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/arithmetic/encoding-inl.h"
+#include "backends/cpu/arithmetic/byte_rows-inl.h"
+#include "backends/cpu/arithmetic/byte_weights-inl.h"
+#include "backends/cpu/arithmetic/half_encoding-inl.h"
 #include "backends/cpu/arithmetic/matmul-inl.h"
 
 namespace salvo::cpu::HWY_NAMESPACE {
@@ -15,14 +17,22 @@ namespace {
 constexpr Arithmetic kFp32{true,
                            [](size_t in_blocks) { return in_blocks * kBlock * kBlock; },
                            nullptr,
-                           [](const Rows& rows, bool, float*) { return rows; },
+                           [](const Rows& rows, bool, const Smoothing*, float*) { return rows; },
                            Multiplication<Fp32>::Run,
                            Multiplication<Fp32>::Spin};
 
 template <typename Format>
-constexpr Arithmetic kNarrow{
-    Format::kNative,    PanelSize<Format::kPrecision>, EncodePanel<Format>,
-    EncodeRows<Format>, Multiplication<Format>::Run,   Multiplication<Format>::Spin};
+constexpr Arithmetic kHalves{Format::kNative,
+                             PanelSize<Format>,
+                             HalfEncoding<Format>::EncodePanel,
+                             HalfEncoding<Format>::EncodeRows,
+                             Multiplication<Format>::Run,
+                             Multiplication<Format>::Spin};
+
+template <typename Format>
+constexpr Arithmetic kBytes{
+    Format::kNative,          PanelSize<Format>,           ByteWeights<Format>::EncodePanel,
+    ByteRows<Format>::Encode, Multiplication<Format>::Run, Multiplication<Format>::Spin};
 
 }  // namespace
 
@@ -32,10 +42,11 @@ Arithmetics MakeArithmetics(DotProducts use) {
   constexpr bool kInt8 = kInt16 || HWY_TARGET == HWY_NEON;
   const bool integers = kBf16 ? use.avx512_vnni : use.avx_vnni || use.neon_dot;
   // NOLINTBEGIN(misc-redundant-expression): for targets without those instructions.
-  const Arithmetic* int16 = integers ? &kNarrow<Int16<kInt16>> : &kNarrow<Int16<false>>;
-  return {&kFp32, use.avx512_bf16 ? &kNarrow<Bf16<kBf16>> : &kNarrow<Bf16<false>>,
-          use.spare_adders ? &kNarrow<PairedInt16> : int16,
-          integers ? &kNarrow<Int8<kInt8>> : &kNarrow<Int8<false>>};
+  const Arithmetic* int16 = integers ? &kHalves<Int16<kInt16>> : &kHalves<Int16<false>>;
+  return {
+      &kFp32, use.avx512_bf16 ? &kHalves<Bf16<kBf16>> : &kHalves<Bf16<false>>,
+      use.spare_adders ? &kHalves<PairedInt16> : int16,
+      integers ? &kBytes<std::conditional_t<kInt8, Int8<true>, PlainInt8>> : &kBytes<PlainInt8>};
   // NOLINTEND(misc-redundant-expression)
 }
 

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace salvo::cpu {
 
@@ -24,6 +25,9 @@ struct Rows {
   size_t blocks;
   // Of encoded integers, two for each row: a step, and an offset or the term of its paired words.
   const float* scales = nullptr;
+  // Of int8 that sums in halves: a word for each encoded block of each row, in the same order. It
+  // has the steps of the two halves, as multiples of the row's.
+  const float* multiples = nullptr;
 };
 
 inline constexpr size_t kGroupRows = 12;  // A whole number of the products' strips.
@@ -43,15 +47,25 @@ struct Product {
   std::span<const float> next_input = {};
 };
 
+// Evens out the input channels of a product in int8, which all share a row's few steps. An input
+// becomes x * gain + shift, and its weights are multiplied by the factor, which undoes the gain.
+// Each has a number for every channel of the padded input.
+struct Smoothing {
+  std::vector<float> gains;
+  std::vector<float> shifts;
+  std::vector<float> factors;
+};
+
 // Matrix products in one number format, on one instruction set. Inputs and results are always fp32.
 // Encoded numbers are packed into words, which are stored and counted as floats.
 struct Arithmetic {
   // Whether the processor has instructions for the format. Otherwise it is slower than fp32.
   bool native;
   size_t (*panel_size)(size_t in_blocks);
-  void (*encode_panel)(const float* panel, size_t in_blocks, float* encoded);
+  // int8 needs a smoothing, here and for the rows. The other formats take none.
+  void (*encode_panel)(const float* panel, size_t in_blocks, const Smoothing*, float* encoded);
   // `whole_boards` lets each four rows share a scale. The scratch needed is ScratchToEncode.
-  Rows (*encode_rows)(const Rows&, bool whole_boards, float* scratch);
+  Rows (*encode_rows)(const Rows&, bool whole_boards, const Smoothing*, float* scratch);
   void (*multiply)(const Product&);
   // Keeps the multipliers busy, without touching memory, and returns the multiply-adds done.
   int64_t (*spin)(int64_t rounds);

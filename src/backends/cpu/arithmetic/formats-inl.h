@@ -19,6 +19,7 @@ struct UsualFormat {
   // Whether an operand can be broadcast from memory within the instruction.
   static constexpr bool kBroadcasts = false;
   static constexpr bool kPairsWords = false;
+  static constexpr bool kSumsInHalves = false;
   // Rows of int16, and each output's weights, are scaled to at most this length. By Cauchy and
   // Schwarz, their product fits in 31 bits.
   static constexpr float kRowLength = 32000;
@@ -153,7 +154,6 @@ struct Int8 : UsualFormat {
   static constexpr Precision kPrecision = Precision::kInt8;
   static constexpr size_t kPerWord = 4;
   static constexpr bool kNative = kHasInstruction;
-  static constexpr float kLargestWeight = 127;
   // VNNI takes unsigned inputs and signed weights.
   static constexpr float kLowestInput = kHasInstruction && kOnX86 ? 0 : -128;
 
@@ -171,6 +171,44 @@ struct Int8 : UsualFormat {
     return sum;
   }
 };
+
+#if HWY_TARGET == HWY_AVX2
+// int8 without VNNI. vpmaddubsw leaves a pair's products in each half of a word, and widening them
+// at once would cost all that was gained. So each half sums one block of channels in 16 bits first.
+// The sums may wrap on the way, but Cauchy and Schwarz keep their final values within range.
+struct Int8InHalves : UsualFormat {
+  using Sum = IntVec;
+  static constexpr Precision kPrecision = Precision::kInt8;
+  static constexpr size_t kPerWord = 4;
+  static constexpr bool kNative = true;
+  static constexpr bool kSumsInHalves = true;
+  // Inputs must be unsigned. A block's sum starts from minus what this adds to it.
+  static constexpr int kZero = 128;
+  // The most for the length of a block of inputs, and of an output's weights for it. Normal weights
+  // reach theirs about when a pair of them reaches its own limit. Rounding adds at most 2 to each.
+  static constexpr float kRowLength = 188;
+  static constexpr float kWeightLength = 170;
+  static_assert(kBlock == 16 && (kRowLength + 2) * (kWeightLength + 2) < INT16_MAX);
+
+  static HWY_INLINE Sum Add(Sum halves, Sum x, Sum w) {
+    decltype(halves.raw) products;
+    asm("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
+        : "+x"(halves.raw), "=&x"(products)
+        : "x"(x.raw), "x"(w.raw));
+    return halves;
+  }
+
+  // The totals stay in memory, as the halves take all the registers.
+  static HWY_INLINE void AddHalvesTo(Sum& total, Sum halves, Sum multiples) {
+    asm("vpmaddwd %2, %1, %1\n\tvpaddd %0, %1, %1\n\tvmovdqu %1, %0"
+        : "+m"(total.raw), "+x"(halves.raw)
+        : "x"(multiples.raw));
+  }
+};
+using PlainInt8 = Int8InHalves;
+#else
+using PlainInt8 = Int8<false>;
+#endif
 
 }  // namespace salvo::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

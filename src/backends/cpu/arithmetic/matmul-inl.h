@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/cpu/arithmetic/formats-inl.h"
+#include "backends/cpu/arithmetic/words-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace salvo::cpu::HWY_NAMESPACE {
@@ -38,7 +38,8 @@ class Multiplication {
   static HWY_FLATTEN void Run(const Product& product) {
     // Every line of the next panel is asked for once. Asking more often costs instructions.
     constexpr size_t kLongInterval =
-        kLinesPerWord * std::min<size_t>(kUnroll, 2 * kCacheLine / kLanes);
+        kLinesPerWord *
+        std::min<size_t>(kUnroll, Format::kSumsInHalves ? kWords : 2 * kCacheLine / kLanes);
     if (kLongInterval > 1 && product.input.count >= kLongInterval * kStripRows) {
       return RunWithPrefetchEvery<kLongInterval>(product);
     }
@@ -106,7 +107,7 @@ class Multiplication {
     } else {
       if (paired) sum = sum - Broadcast(scale[1]) - LoadWords(columns + kBlock);
       const Vec scaled = hn::ConvertTo(kFloats, sum) * Load(columns) * Splat(scale[0]);
-      if (Format::kPrecision != Precision::kInt8) return scaled;
+      if (Format::kPrecision != Precision::kInt8 || Format::kSumsInHalves) return scaled;
       return hn::MulAdd(Splat(scale[1]), Load(columns + kBlock), scaled);
     }
   }
@@ -145,13 +146,21 @@ class Multiplication {
   template <size_t kRows, size_t kInterval>
   static HWY_INLINE size_t MultiplyStrip(const Strip& strip) {
     Sum sums[kRows][2];
+    Sum totals[kRows][2];  // Of sums in halves, which last for a block only.
 #pragma GCC unroll 12
-    for (size_t row = 0; row < kRows; ++row) sums[row][0] = sums[row][1] = hn::Zero(kSumTag);
+    for (size_t row = 0; row < kRows; ++row) {
+      sums[row][0] = sums[row][1] = totals[row][0] = totals[row][1] = hn::Zero(kSumTag);
+    }
     const float* weights = strip.panel;
     const size_t place =
         Format::kPerWord == 1 ? strip.row : PlaceOfRow(strip.row, strip.input.blocks);
     const float* input = strip.input.data + place * kWords;
     for (size_t block = 0; block < strip.input.blocks; ++block, input += strip.input.stride) {
+      if constexpr (Format::kSumsInHalves) {
+        Repeat<2 * kRows>(
+            [&](auto i) HWY_ATTR { sums[i / 2][i % 2] = LoadWords(weights + i % 2 * kLanes); });
+        weights += kBlock;
+      }
 #pragma GCC unroll 1
       for (const float* x = input; x != input + kWords;) {
         strip.input_ahead.Advance();
@@ -164,14 +173,23 @@ class Multiplication {
           weights += kBlock;
         });
       }
+      if constexpr (Format::kSumsInHalves) {
+        const float* const multiples = strip.input.multiples + place + block * kGroupRows;
+        Repeat<kRows>([&](auto row) HWY_ATTR {
+          const Sum both = Broadcast(multiples[row]);
+          Format::AddHalvesTo(totals[row][0], sums[row][0], both);
+          Format::AddHalvesTo(totals[row][1], sums[row][1], both);
+        });
+      }
     }
+    const auto& results = Format::kSumsInHalves ? totals : sums;
     float* const output = strip.output + strip.row * kBlock;
 #pragma GCC unroll 12
     for (size_t row = 0; row < kRows; ++row) {
       const float* const scale =
           Format::kPerWord == 1 ? nullptr : strip.input.scales + 2 * (strip.row + row);
-      Store(Decoded(sums[row][0], IsPaired(row), scale, weights), output + row * kBlock);
-      Store(Decoded(sums[row][1], IsPaired(row), scale, weights + kLanes),
+      Store(Decoded(results[row][0], IsPaired(row), scale, weights), output + row * kBlock);
+      Store(Decoded(results[row][1], IsPaired(row), scale, weights + kLanes),
             output + row * kBlock + kLanes);
     }
     return kRows;
@@ -183,7 +201,8 @@ class Multiplication {
     constexpr size_t kMinLead = 2048;
     const Rows input = product.input;
     const size_t depth = input.blocks * kWords;
-    const size_t panel = (depth + (Format::kPerWord == 1 ? 0 : 2)) * kBlock;
+    const size_t panel =
+        Format::kPerWord == 1 ? depth * kBlock : LinesOfPanel<Format>(input.blocks) * kBlock;
     const size_t steps = (input.count + kStripRows - 1) / kStripRows * depth;
     const std::span<const float> next = product.next_input;
     Prefetcher weights_ahead =

@@ -76,13 +76,14 @@ class Convolution {
     for (size_t point = first; point < end; ++point) {
       const size_t at = point * buffers_.point_stride;
       const Rows points{buffers_.points + at, rows * kBlock, rows, linear.in_blocks};
-      arithmetic.multiply({arithmetic.encode_rows(points, /*whole_boards=*/true, scratch),
-                           linear.weights + point * matrix,
-                           blocks_,
-                           buffers_.products + at,
-                           points.stride,
-                           {points.data + buffers_.point_stride,
-                            point + 1 < end ? points.blocks * points.stride : 0}});
+      arithmetic.multiply(
+          {arithmetic.encode_rows(points, /*whole_boards=*/true, linear.smoothing, scratch),
+           linear.weights + point * matrix,
+           blocks_,
+           buffers_.products + at,
+           points.stride,
+           {points.data + buffers_.point_stride,
+            point + 1 < end ? points.blocks * points.stride : 0}});
     }
   }
 

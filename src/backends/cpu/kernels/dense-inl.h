@@ -19,8 +19,9 @@ inline void ApplyLinear(const PackedLinear& linear, Activation activation, const
       hwy::RoundUpTo(hwy::DivCeil(io.rows, hwy::DivCeil(io.rows, most)), kGroupRows);
   for (size_t row = 0; row < io.rows; row += chunk) {
     const size_t rows = std::min(chunk, io.rows - row);
-    const Rows input = arithmetic.encode_rows(
-        {io.input + row * kBlock, io.stride, rows, linear.in_blocks}, io.whole_boards, scratch);
+    const Rows input =
+        arithmetic.encode_rows({io.input + row * kBlock, io.stride, rows, linear.in_blocks},
+                               io.whole_boards, linear.smoothing, scratch);
     for (size_t block = first; block < end; ++block) {
       const size_t at = block * io.stride + row * kBlock;
       arithmetic.multiply({input, linear.weights + block * panel, 1, io.output + at, 0});
@@ -32,36 +33,54 @@ inline void ApplyLinear(const PackedLinear& linear, Activation activation, const
   }
 }
 
-// graph::op::LayerNorm, in place on a blocked row. The padding is set so as to add nothing to a
-// sum.
-inline void NormaliseRow(const PackedNorm& norm, size_t stride, float* row) {
+// graph::op::LayerNorm, in place on some blocked rows, which overlap the waits for their sums. The
+// padding is set so as to add nothing to a sum.
+template <size_t kRows>
+HWY_FLATTEN void NormaliseRows(const PackedNorm norm, size_t stride, float* rows) {
   const size_t blocks = (norm.channels + kBlock - 1) / kBlock;
   const auto channels = static_cast<float>(norm.channels);
-  const auto set_padding = [&](float value) {
-    float* const last = row + (blocks - 1) * stride;
+  const auto set_padding = [&](size_t row, float value) {
+    float* const last = rows + (blocks - 1) * stride + row * kBlock;
     std::fill(last + norm.channels - (blocks - 1) * kBlock, last + kBlock, value);
   };
-  set_padding(0);
-  Vec sum = Splat(0);
-  for (size_t block = 0; block < blocks; ++block) {
-    sum += Load(row + block * stride) + Load(row + block * stride + kLanes);
-  }
-  const float mean = SumOf(sum) / channels;
-  set_padding(mean);
-  Vec squares[2] = {Splat(0), Splat(0)};
-  for (size_t block = 0; block < blocks; ++block) {
-    for (size_t half = 0; half < 2; ++half) {
-      const Vec x = Load(row + block * stride + half * kLanes) - Splat(mean);
-      squares[half] = hn::MulAdd(x, x, squares[half]);
+  // Calls `body` with each row's index, its place in a block, and the block's first channel.
+  const auto for_each_block = [&](const auto& body) HWY_ATTR {
+    for (size_t block = 0; block < blocks; ++block) {
+      Repeat<kRows>([&](auto i)
+                        HWY_ATTR { body(i, rows + block * stride + i * kBlock, block * kBlock); });
     }
-  }
-  const Vec scale = Splat(1 / std::sqrt(SumOf(squares[0] + squares[1]) / channels + norm.epsilon));
-  for (size_t at = 0; at < blocks * kBlock; at += kLanes) {
-    float* const x = row + at / kBlock * stride + at % kBlock;
-    Store(
-        hn::MulAdd((Load(x) - Splat(mean)) * scale, Load(norm.gammas + at), Load(norm.betas + at)),
-        x);
-  }
+  };
+  Vec means[kRows], scales[kRows], squares[kRows][2];
+  Repeat<kRows>([&](auto i) HWY_ATTR {
+    set_padding(i, 0);
+    means[i] = squares[i][0] = squares[i][1] = Splat(0);
+  });
+  for_each_block([&](size_t i, const float* x, size_t /*channel*/) HWY_ATTR {
+    for (size_t lane = 0; lane < kBlock; lane += kCacheLine) Prefetch(x + kRows * kBlock + lane);
+    means[i] += Load(x) + Load(x + kLanes);
+  });
+  Repeat<kRows>([&](auto i) HWY_ATTR {
+    const float mean = SumOf(means[i]) / channels;
+    set_padding(i, mean);
+    means[i] = Splat(mean);
+  });
+  for_each_block([&](size_t i, const float* x, size_t /*channel*/) HWY_ATTR {
+    for (size_t half = 0; half < 2; ++half) {
+      const Vec distance = Load(x + half * kLanes) - means[i];
+      squares[i][half] = hn::MulAdd(distance, distance, squares[i][half]);
+    }
+  });
+  Repeat<kRows>([&](auto i) HWY_ATTR {
+    scales[i] =
+        Splat(1 / std::sqrt(SumOf(squares[i][0] + squares[i][1]) / channels + norm.epsilon));
+  });
+  for_each_block([&](size_t i, float* x, size_t channel) HWY_ATTR {
+    for (size_t lane = 0; lane < kBlock; lane += kLanes) {
+      Store(hn::MulAdd((Load(x + lane) - means[i]) * scales[i], Load(norm.gammas + channel + lane),
+                       Load(norm.betas + channel + lane)),
+            x + lane);
+    }
+  });
 }
 
 inline void Dense(const PackedLayer& layer, const Operands& io, const Threads& threads) {
@@ -71,9 +90,12 @@ inline void Dense(const PackedLayer& layer, const Operands& io, const Threads& t
                       });
   if (!layer.norm.gammas) return;
   threads.ParallelFor(io.rows, [&](size_t first, size_t end, float* /*scratch*/) HWY_ATTR {
-    for (size_t row = first; row < end; ++row) {
-      NormaliseRow(layer.norm, io.stride, io.output + row * kBlock);
+    constexpr size_t kAtOnce = 4;
+    size_t row = first;
+    for (; row + kAtOnce <= end; row += kAtOnce) {
+      NormaliseRows<kAtOnce>(layer.norm, io.stride, io.output + row * kBlock);
     }
+    for (; row < end; ++row) NormaliseRows<1>(layer.norm, io.stride, io.output + row * kBlock);
   });
 }
 

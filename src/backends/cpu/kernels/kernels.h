@@ -32,6 +32,7 @@ struct PackedLinear {
   const Arithmetic* arithmetic = nullptr;
   // If `weights` is derived for a precision, its source: fp32 panels, or untransformed filters.
   const float* original = nullptr;
+  const Smoothing* smoothing = nullptr;  // For int8. The biases then make up for its shifts.
 };
 
 struct PackedNorm {
