@@ -7,7 +7,10 @@
 #include "cuda/emulated_gpu.h"
 #include "neural/models/generated_network.h"
 #include "neural/sample_batches.h"
+#include "support/answers.h"
+#include "support/games.h"
 #include "support/status_matchers.h"
+#include "support/trained_transformer.h"
 
 namespace salvo {
 namespace {
@@ -84,6 +87,29 @@ TEST_F(GpuDenseLayers, TakeWhatIsFastestOnTheCard) {
   EXPECT_THAT(Start(""), HasSubstr("no int8"));
   EXPECT_THAT(launched, AllOf(Contains("cuBLASFp32Sums"), Not(Contains(HasSubstr("Product"))),
                               Not(Contains(HasSubstr("Fp16Sums")))));
+}
+
+// With `auto`, on positions unlike those that it calibrates on.
+TEST_F(GpuDenseLayers, KeepWithinTheBoundsForAttentionThatWasTrained) {
+  network = LoadNetwork(kTrainedTransformer).value();
+  std::vector<Query> queries(24);
+  std::vector<chess::Game> games;
+  for (Query& query : queries) {
+    const chess::Game& game =
+        games.emplace_back(RandomGame(games.size(), 6 + static_cast<int>(games.size())));
+    WriteQuery(game, chess::LegalMoves(game.position()), network.traits.input,
+               HistoryFill::kFenOnly, query);
+  }
+  const auto answers = [&](const char* backend, const std::string& options) {
+    return AnswersOf(*MakeUncheckedBackend(*FindBackendKind(backend), options, network, 1).value(),
+                     games);
+  };
+  const std::vector<Answer> exact = answers("cpu", "precision=fp32");
+  const Deviation deviation =
+      MeanDeviation(queries, exact, answers("tensor-core", "max_batch=1,streams=1,product_tile=1"));
+  // Twice what the choice allows on its own sample, and more than fp16 alone would give.
+  EXPECT_THAT(deviation.policy_divergence, AllOf(testing::Gt(5e-6), testing::Lt(0.001)));
+  EXPECT_LT(deviation.q_error, 0.01);
 }
 
 TEST_F(GpuDenseLayers, StayWideWhereNarrowNumbersLoseTooMuch) {
