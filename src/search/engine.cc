@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "base/status_macros.h"
 #include "runs/settings.h"
+#include "search/rules/limited_strength.h"
 #include "search/rules/root_tablebases.h"
 #include "system/machine.h"
 
@@ -52,9 +53,21 @@ size_t MemoryBudget(int ram_limit_mb) {
   return limit - std::min(kProgramBytes, limit / 2);
 }
 
-absl::Status Engine::Configure(const EngineOptions& options) {
+absl::Status Engine::Configure(const EngineOptions& asked) {
   StopSearch();
+  const EngineOptions options = asked.limit_strength ? CalibratedOptions(asked) : asked;
   const EngineOptions before = std::exchange(options_, options);
+  if (options.limit_strength && !before.limit_strength) {
+    notify_(
+        "UCI_LimitStrength plays with the built-in network on one core, without tablebases, "
+        "and with its own settings for the search");
+  }
+  if (before.limit_strength && !options.limit_strength) {
+    // The built-in network must not stand in for a named one that fails to load.
+    ForgetGraph();
+    evaluator_.reset();
+    backend_.reset();
+  }
   if (options.syzygy_path != before.syzygy_path) {
     ForgetGraph();
     tablebases_ = OpenTablebases(options.syzygy_path, notify_);
@@ -144,6 +157,11 @@ void Engine::Go(const chess::Game& game, Limits limits, SearchListener& listener
   if (options_.node_limit > 0)
     limits.nodes = std::min(limits.nodes.value_or(INT64_MAX), options_.node_limit);
   SearchOptions search = options_.search;
+  if (options_.limit_strength) {
+    // What a larger search has left would make the player stronger.
+    ForgetGraph();
+    PlayAtElo(options_.elo, game.position(), limits, search);
+  }
   if (options_.one_ply) {
     ForgetGraph();
     // An unvisited move then beats every visited one, so each gets exactly one visit.

@@ -24,7 +24,7 @@ class Engine {
   // Stops any search, then loads, resizes or clears only what depends on the options that changed.
   // If the backend cannot be loaded, one with a network that the user named earlier stays in use.
   // Otherwise there is none. The same request gives the same error until NewGame or Retry.
-  absl::Status Configure(const EngineOptions& options);
+  absl::Status Configure(const EngineOptions& asked);
   void Retry() { failed_.reset(); }
   // Ends any search, and forgets all that was found.
   void NewGame();

@@ -19,6 +19,7 @@ sources = files(
   'root_node.cc',
   'rules/bare_king.cc',
   'rules/contempt.cc',
+  'rules/limited_strength.cc',
   'rules/root.cc',
   'rules/root_tablebases.cc',
   'search.cc',

@@ -10,6 +10,7 @@
 #include "chess/notation.h"
 #include "chess/text_lines.h"
 #include "search/options/engine_options.h"
+#include "search/rules/limited_strength.h"
 #include "system/files.h"
 #include "uci/commands.h"
 
@@ -83,6 +84,10 @@ void Session::DeclareSessionOptions() {
   options_.Add({"node-limit", "NodeLimit"}, engine_options_.node_limit, 0, INT32_MAX,
                "Ends every search at this many nodes, for GUIs that cannot ask for that. 0 is no "
                "limit, and 1 suits Maia.");
+  options_.Add({"limit-strength", "UCI_LimitStrength"}, engine_options_.limit_strength,
+               "Plays at UCI_Elo, with the built-in network and its own settings for the search.");
+  options_.Add({"elo", "UCI_Elo"}, engine_options_.elo, kLowestElo, kHighestElo,
+               "The strength for UCI_LimitStrength, on Stockfish's scale.");
   options_.Add({"one-ply", ""}, engine_options_.one_ply,
                "Plays the move that leads to the best value, without a search.");
   options_.Add({"show-hidden", ""}, show_hidden_, "Has no effect: no option is hidden.");

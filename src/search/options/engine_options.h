@@ -20,6 +20,8 @@ struct EngineOptions {
   int ram_limit_mb = 0;    // For the graph and the cache together; 0 for half the memory.
   int64_t node_limit = 0;  // For every search; 0 for none.
   bool one_ply = false;    // Every search gives each move one visit.
+  bool limit_strength = false;
+  int elo = 1400;
 };
 
 // All of the request but its weights.
