@@ -65,6 +65,7 @@ test_sources = threaded_sources + files(
   'search/style_test.cc',
   'search/time_budget_test.cc',
   'selfplay/selfplay_test.cc',
+  'selfplay/sprt_test.cc',
   'system/files_test.cc',
   'training/gradient_test.cc',
   'training/input_test.cc',

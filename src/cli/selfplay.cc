@@ -2,6 +2,7 @@
 #include <random>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "backends/registry.h"
 #include "base/status_macros.h"
 #include "base/stopwatch.h"
@@ -69,6 +70,14 @@ void PrintStandings(const Standings& standings, bool final) {
                             standings.moves));
 }
 
+void PrintSprt(const Sprt& test) {
+  constexpr std::array kVerdicts{"undecided", "H0 accepted", "H1 accepted"};
+  PrintLine(absl::StrFormat("SPRT of %g against %g Elo: LLR %.2f (%.2f, %.2f), pairs %s, %s",
+                            test.claims().elo0, test.claims().elo1, test.log_likelihood_ratio(),
+                            -Sprt::Bound(), Sprt::Bound(), absl::StrJoin(test.pairs(), " "),
+                            kVerdicts[static_cast<int>(test.verdict())]));
+}
+
 // lc0's training client deletes the folder afterwards, so it must be new.
 std::string PrivateFolder() {
   std::random_device random;
@@ -104,6 +113,13 @@ class SelfPlayCommand {
     const OptionSet own_flags = flags;
     DeclareSideFlags(flags, common, BackendNames());
     if (const auto exit = invocation.With(CommonFlags(invocation.flags)).Parse(flags)) return *exit;
+    options_.sprt = Sprt::Claims::Parse(sprt_);
+    if (options_.sprt) {
+      options_.mirror_openings = true;
+      // A second round might repeat the games of the first, and count their evidence twice.
+      if (!book_.empty() && options_.games == SelfPlayOptions::kEndless)
+        options_.games = SelfPlayOptions::kBookOnce;
+    }
     settings_ = SettingsOf(own_flags);
     RETURN_IF_ERROR(SetUpSides(common, invocation.flags));
     if (!book_.empty()) {
@@ -123,6 +139,14 @@ class SelfPlayCommand {
     flags
         .Add({"games", ""}, options_.games, -2, INT64_MAX,
              "Games to play. -1 is without end, and -2 is the book once.")
+        .FreeOnResume();
+    flags
+        .AddChecked(
+            {"sprt", ""}, sprt_,
+            [](const std::string& text) { return text.empty() || Sprt::Claims::Parse(text); },
+            "two rising Elo differences, such as 0,20",
+            "Ends the match once it is clear which of these is nearer to player 1's lead. Openings "
+            "are then mirrored, and without --games a book is played once.")
         .FreeOnResume();
     flags
         .Add({"parallelism", ""}, options_.parallelism, 0, 65'536,
@@ -218,6 +242,7 @@ class SelfPlayCommand {
       PrintLine("id name Lc0 v0.33.0-salvo." SALVO_VERSION "\nid author The Salvo authors");
     const auto on_game = [&](const FinishedGame& game, const Standings& standings) {
       PrintGame(game);
+      if (standings.sprt) PrintSprt(*standings.sprt);
       if (cluster.size() == 1) PrintStandings(standings, /*final=*/false);
     };
     const auto on_move = [&](int64_t number, const chess::Game& /*game*/, const Report& report) {
@@ -238,6 +263,7 @@ class SelfPlayCommand {
       PrintLine(absl::StrFormat("Player 1 against player 2: %+.1f +/- %.1f Elo (95%%)",
                                 standings.Elo().elo, standings.Elo().error));
     }
+    if (standings.sprt) PrintSprt(*standings.sprt);
     PrintStandings(standings, /*final=*/true);
     return status;
   }
@@ -248,6 +274,7 @@ class SelfPlayCommand {
   int64_t seed_ = -1;
   std::string book_;
   std::string encoding_;
+  std::string sprt_;
   bool move_thinking_ = false;
   bool verbose_thinking_ = false;
   bool is_match_ = false;

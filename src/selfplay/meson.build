@@ -4,6 +4,7 @@ sources = files(
   'openings.cc',
   'selfplay_game.cc',
   'side_flags.cc',
+  'sprt.cc',
   'standings.cc',
   'tournament.cc',
 )

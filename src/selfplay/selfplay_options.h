@@ -7,6 +7,8 @@
 
 #include "chess/pgn.h"
 #include "search/engine.h"
+#include "search/pool/simulated_device.h"
+#include "selfplay/sprt.h"
 
 namespace salvo {
 
@@ -33,6 +35,7 @@ struct SideOptions {
   int64_t visits = -1;
   int64_t playouts = -1;
   int move_time_ms = -1;
+  SimulatedDevice simulated;
   // Playout-cap randomisation: the other moves get `fast_visits`, no noise and no record.
   float full_search_share = 1;
   int fast_visits = 100;
@@ -51,6 +54,7 @@ struct SelfPlayOptions {
 
   std::array<std::array<SideOptions, 2>, 2> sides;  // By player, then colour.
   int64_t games = kEndless;
+  std::optional<Sprt::Claims> sprt;  // Its verdict ends the match. It needs mirrored openings.
   int parallelism = 0;
   uint64_t seed = 0;
   bool share_trees = true;

@@ -28,6 +28,10 @@ void DeclareSideFlags(OptionSet& options, SideOptions& side,
   options.Add({"playouts", ""}, side.playouts, -1, 999'999'999, "New visits a move.");
   options.Add({"movetime", ""}, side.move_time_ms, -1, 999'999'999,
               "Milliseconds a move, which the games that run at once share.");
+  options.Add({"simulated-batch-ms", ""}, side.simulated.batch_ms, 0, 1e6,
+              "Counts --movetime on a simulated clock, on which each batch costs this much.");
+  options.Add({"simulated-position-ms", ""}, side.simulated.position_ms, 0, 1e6,
+              "And each position in it this much more.");
   options.Add({"full-search-share", ""}, side.full_search_share, 0, 1,
               "Playout-cap randomisation: the share of moves that get the whole limit, noise and a "
               "record.");

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "chess/types.h"
+#include "selfplay/sprt.h"
 #include "system/cluster.h"
 
 namespace salvo {
@@ -36,6 +37,7 @@ struct Standings {
   // Only of the games played now, and not of those found in the folder.
   double nodes = 0;
   double moves = 0;
+  std::optional<Sprt> sprt;
 };
 
 }  // namespace salvo

@@ -24,10 +24,16 @@ class Tournament {
         cluster_(cluster),
         listener_(listener),
         standings_(standings),
-        pool_(loader, cluster.leads() ? listener.notify : IgnoreNotice, listener.stop),
+        pool_(loader, cluster.leads() ? listener.notify : IgnoreNotice, stop_.get_token()),
         next_(cluster.rank()) {}
 
   absl::Status Play() {
+    if (options_.sprt) {
+      if (cluster_.size() > 1) return absl::InvalidArgumentError("--sprt runs on one rank only");
+      SALVO_ASSERT(options_.mirror_openings);
+      standings_.sprt.emplace(*options_.sprt);
+    }
+    const std::stop_callback pass_on(listener_.stop, [this] { stop_.request_stop(); });
     int64_t nodes = 0;
     for (int side = 0; side < 4; ++side) {
       const SideOptions& options = options_.sides[side / 2][side % 2];
@@ -36,14 +42,18 @@ class Tournament {
         return absl::InvalidArgumentError("name a limit with --visits, --playouts or --movetime");
       if (options.visits >= 0 && options.playouts >= 0)
         return absl::InvalidArgumentError("name either --visits or --playouts, not both");
+      if (options.simulated.is_on() && options.move_time_ms < 0)
+        return absl::InvalidArgumentError("a simulated clock needs --movetime");
       if (options.engine.syzygy_path != options_.sides[0][0].engine.syzygy_path)
         return absl::InvalidArgumentError("all sides must have the same --syzygy-paths");
       nodes = std::max(nodes, limit < 0 ? INT64_MAX : limit * (options.reuse_tree ? 8 : 1));
-      ASSIGN_OR_RETURN(setting_.players[side / 2][side % 2], pool_.AddPlayer(options.engine));
+      ASSIGN_OR_RETURN(setting_.players[side / 2][side % 2],
+                       pool_.AddPlayer(options.engine, options.simulated));
     }
     if (!options_.folder.empty()) RETURN_IF_ERROR(MakeFolder(options_.folder));
     absl::Status status = pool_.Run(options_.parallelism, nodes, [this] { return NextGame(); });
     if (!status.ok() && !absl::IsCancelled(status)) return status;
+    if (HasVerdict()) status = absl::OkStatus();
     standings_.SumOver(cluster_);
     cluster_.Sum({&found_, 1});
     if (without_pgn_ > 1)
@@ -67,13 +77,25 @@ class Tournament {
     return options_.games < 0 ? INT64_MAX : options_.games;
   }
 
+  bool HasVerdict() const {
+    return standings_.sprt && standings_.sprt->verdict() != Sprt::Verdict::kUndecided;
+  }
+
+  // The outcome is for White.
+  void Count(int64_t number, int outcome) {
+    const chess::Color first = ColorOfFirstPlayer(number);
+    standings_.Add(first, outcome);
+    if (standings_.sprt) standings_.sprt->Add(number, first == chess::kWhite ? outcome : -outcome);
+    if (HasVerdict()) stop_.request_stop();
+  }
+
   std::unique_ptr<SearchJob> NextGame() {
-    while (next_ < GameCount()) {
+    while (next_ < GameCount() && !(options_.sprt && stop_.stop_requested())) {
       const int64_t number = std::exchange(next_, next_ + cluster_.size());
       const std::optional<int> outcome = options_.writes_pgn ? SavedOutcome(number) : std::nullopt;
       if (!outcome) return std::make_unique<SelfPlayGame>(setting_, number, openings_.For(number));
       const std::lock_guard lock(mutex_);
-      standings_.Add(ColorOfFirstPlayer(number), *outcome);
+      Count(number, *outcome);
       ++found_;
     }
     return nullptr;
@@ -121,7 +143,7 @@ class Tournament {
     if (options_.writes_pgn)
       RETURN_IF_ERROR(WriteFile(PathOf(game.number, "pgn"), chess::ToPgn(game.pgn)));
     const std::lock_guard lock(mutex_);
-    standings_.Add(ColorOfFirstPlayer(game.number), *OutcomeOf(game.pgn.result));
+    Count(game.number, *OutcomeOf(game.pgn.result));
     standings_.nodes += static_cast<double>(game.nodes);
     standings_.moves += static_cast<double>(game.pgn.moves.size() - game.opening_plies);
     listener_.on_game(game, standings_);
@@ -133,6 +155,7 @@ class Tournament {
   const TournamentListener& listener_;
   std::mutex mutex_;  // Guards the listener and the standings.
   Standings& standings_;
+  std::stop_source stop_;  // For an interrupt, or a verdict.
   SearchPool pool_;
   const Openings openings_{options_};
   int64_t next_;

@@ -16,7 +16,7 @@ class SearchPool::Worker {
   Worker(SearchPool& pool, int slots, size_t graph_bytes, JobSource source)
       : pool_(pool), graph_bytes_(graph_bytes), source_(std::move(source)), slots_(slots) {
     for (Player& player : pool.players_) {
-      SharedBatch& batch = batches_.emplace_back(*player.backend, slots);
+      SharedBatch& batch = batches_.emplace_back(*player.backend, slots, player.simulated);
       for (Slot& slot : slots_)
         slot.evaluators.emplace_back(batch, player.cache, player.options.evaluator);
     }
@@ -44,6 +44,7 @@ class SearchPool::Worker {
     std::array<std::unique_ptr<NodeStore>, 2> graphs;
     std::optional<Search> search;
     bool started = false;
+    double device_ms = 0;  // What the search's batches would have taken on a simulated device.
   };
 
   absl::Status Stop() {
@@ -72,14 +73,31 @@ class SearchPool::Worker {
     }
   }
 
-  static bool GoesOn(Slot& slot) {
+  const SimulatedDevice& DeviceOf(const Slot& slot) const {
+    return pool_.players_[slot.order.player].simulated;
+  }
+
+  // On a simulated clock, it also shrinks the next batch so as to end in time.
+  bool FitsNextBatch(Slot& slot) const {
     const Limits& limits = slot.order.limits;
-    if (slot.search->done() ||
-        (limits.move_time && Clock::now() - limits.start >= *limits.move_time))
-      return false;
+    if (!limits.move_time) return true;
+    if (!DeviceOf(slot).is_on()) return Clock::now() - limits.start < *limits.move_time;
+    const auto visits = static_cast<double>(slot.search->progress().new_nodes);
+    const int positions =
+        DeviceOf(slot).PositionsWithin(static_cast<double>(limits.move_time->count()) -
+                                       slot.device_ms - visits * SimulatedDevice::kVisitMs);
+    slot.search->LimitBatchSize(positions);
+    return positions > 0;
+  }
+
+  bool GoesOn(Slot& slot) const {
+    if (slot.search->done() || !FitsNextBatch(slot)) return false;
     Minibatch& minibatch = slot.search->minibatch(0);
     if (!slot.search->Gather(minibatch)) return false;
-    if (minibatch.request().size() > 0) minibatch.request().Submit({});
+    if (const int size = minibatch.request().size(); size > 0) {
+      slot.device_ms += DeviceOf(slot).MillisecondsFor(size);
+      minibatch.request().Submit({});
+    }
     return true;
   }
 
@@ -94,6 +112,7 @@ class SearchPool::Worker {
     }
     slot.order = order;
     slot.started = false;
+    slot.device_ms = DeviceOf(slot).MillisecondsFor(1);
     slot.search.emplace(*order.game, order.limits, *order.options,
                         Search::Resources{*graph, slot.evaluators[order.player], *order.random,
                                           pool_.tablebases()});
@@ -115,11 +134,14 @@ class SearchPool::Worker {
   std::deque<Slot> slots_;
 };
 
-absl::StatusOr<int> SearchPool::AddPlayer(const EngineOptions& options) {
+absl::StatusOr<int> SearchPool::AddPlayer(const EngineOptions& options,
+                                          const SimulatedDevice& simulated) {
   std::shared_ptr<Backend> backend;
   for (int i = 0; i < std::ssize(players_); ++i) {
     if (players_[i].options.backend != options.backend) continue;
-    if (players_[i].options.evaluator == options.evaluator) return i;
+    // On a simulated clock, what one player has paid for must not be free to another.
+    const bool may_share = !simulated.is_on() && !players_[i].simulated.is_on();
+    if (may_share && players_[i].options.evaluator == options.evaluator) return i;
     backend = players_[i].backend;
   }
   if (!backend) {
@@ -128,7 +150,7 @@ absl::StatusOr<int> SearchPool::AddPlayer(const EngineOptions& options) {
   if (players_.empty()) tablebases_ = OpenTablebases(options.syzygy_path, notify_);
   const size_t most_slots = MemoryBudget(options.ram_limit_mb) / 4 / Cache::kSlotBytes;
   ASSIGN_OR_RETURN(Cache cache, Cache::Create(std::min<size_t>(options.cache_entries, most_slots)));
-  players_.push_back({options, backend, std::move(cache)});
+  players_.push_back({options, backend, std::move(cache), simulated});
   return static_cast<int>(players_.size()) - 1;
 }
 
@@ -136,6 +158,8 @@ absl::Status SearchPool::Run(int parallelism, int64_t nodes, const JobSource& so
                              int most_jobs) {
   const EngineOptions& options = players_[0].options;
   int threads = options.backend.threads > 0 ? options.backend.threads : traits(0).threads;
+  // A search on a simulated device fills a batch by itself.
+  if (parallelism == 0 && players_[0].simulated.is_on()) parallelism = threads;
   if (parallelism == 0)
     parallelism = threads * std::min(traits(0).best_batch, 256) * static_cast<int>(players_.size());
   parallelism = std::min(parallelism, most_jobs);

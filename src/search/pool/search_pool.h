@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "search/engine.h"
+#include "search/pool/simulated_device.h"
 #include "search/result/report.h"
 
 namespace salvo {
@@ -47,7 +48,9 @@ class SearchPool {
 
   // Returns the player's number. Players that are alike share one, and a backend is loaded once.
   // The first player's threads, memory limit and tablebases hold for all.
-  absl::StatusOr<int> AddPlayer(const EngineOptions& options);
+  // With a simulated device, its move times are on that clock, and its cache is its own.
+  absl::StatusOr<int> AddPlayer(const EngineOptions& options,
+                                const SimulatedDevice& simulated = {});
   const BackendTraits& traits(int player) const { return players_[player].backend->traits(); }
   const chess::Tablebases* tablebases() const { return tablebases_.get(); }
 
@@ -64,6 +67,7 @@ class SearchPool {
     EngineOptions options;
     std::shared_ptr<Backend> backend;
     Cache cache;
+    SimulatedDevice simulated;
   };
 
   BackendLoader loader_;

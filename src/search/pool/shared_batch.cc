@@ -30,10 +30,12 @@ class SharedBatch::Share : public Batch {
   int waiting_ = 0;
 };
 
-SharedBatch::SharedBatch(Backend& backend, int users)
+SharedBatch::SharedBatch(Backend& backend, int users, const SimulatedDevice& simulated)
     : backend_(backend), traits_(backend.traits()) {
   traits_.best_batch = std::max(traits_.best_batch / users, 1);
   traits_.cheap_batch = std::max(traits_.cheap_batch / users, 1);
+  // Each search has a simulated device to itself.
+  if (simulated.is_on()) simulated.SetBatchSizes(traits_);
 }
 
 absl::StatusOr<std::unique_ptr<Batch>> SharedBatch::NewBatch(int capacity) {

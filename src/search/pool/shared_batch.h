@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "neural/backend.h"
+#include "search/pool/simulated_device.h"
 
 namespace salvo {
 
 class SharedBatch : public Backend {
  public:
-  SharedBatch(Backend& backend, int users);
+  SharedBatch(Backend& backend, int users, const SimulatedDevice& simulated = {});
 
   const BackendTraits& traits() const override { return traits_; }
   absl::StatusOr<std::unique_ptr<Batch>> NewBatch(int capacity) override;
