@@ -43,6 +43,12 @@ if get_option('python')
   add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 endif
 
+is_windows = host_machine.system() == 'windows'
+if is_windows
+  # GCC cannot align Windows' stack for vectors of 32 bytes or more, yet spills them as if it could.
+  add_project_arguments('-Wa,-muse-unaligned-vector-move', language: 'cpp')
+endif
+
 abseil = []
 foreach module : ['flat_hash_set', 'statusor', 'str_format', 'strings', 'time']
   abseil += dependency('absl_' + module, include_type: 'system')
@@ -57,7 +63,7 @@ layers = {
   'lczero': {'folder': 'libs', 'uses': ['base'], 'needs': [dependency('zlib')]},
   'games': {'folder': 'libs', 'uses': ['chess', 'lczero'], 'needs': []},
   'options': {'folder': 'libs', 'uses': ['base'], 'needs': []},
-  'system': {'folder': 'src', 'uses': ['base'], 'needs': [dependency('dl')]},
+  'system': {'folder': 'src', 'uses': ['base'], 'needs': []},
   'neural': {'folder': 'src', 'uses': ['chess', 'graph', 'lczero', 'system'], 'needs': []},
   'backends': {'folder': 'src', 'uses': ['neural'], 'needs': []},
   'runs': {'folder': 'src', 'uses': ['neural', 'options'], 'needs': [json]},
@@ -105,7 +111,7 @@ endforeach
 subdir('src/backends/cuda')
 
 main = static_library('main', 'src/cli/main.cc', dependencies: cli_dep)
-salvo = executable('salvo', link_whole: main, dependencies: [cli_dep, cuda_dep], install: true)
+salvo = executable('salvo', manifest, link_whole: main, dependencies: [cli_dep, cuda_dep], install: true)
 
 # The program opens this only when it finds itself one of several ranks.
 mpi = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')

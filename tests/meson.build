@@ -75,7 +75,7 @@ if has_kernels
 endif
 salvo_tests = executable(
   'salvo_tests',
-  test_sources + test_support,
+  test_sources + test_support + manifest,
   dependencies: [test_needs, cuda_dep],
   override_options: test_options,
 )

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
+#include "base/path_list.h"
 #include "chess/movegen.h"
 #include "chess/syzygy/fathom.h"
 
@@ -30,10 +29,10 @@ std::string DamageNotice(const TableFile& file) {
 
 std::vector<std::string> TableFilesIn(const std::string& folders) {
   std::vector<std::string> paths;
-  for (const absl::string_view folder : absl::StrSplit(folders, ':', absl::SkipWhitespace())) {
+  for (const std::string& folder : salvo::SplitPathList(folders)) {
     std::error_code ignored;
     for (const std::filesystem::path& path : std::filesystem::directory_iterator(
-             std::string(absl::StripAsciiWhitespace(folder)), ignored)) {
+folder, ignored)) {
       if (path.extension() == ".rtbw" || path.extension() == ".rtbz")
         paths.push_back(path.string());
     }
@@ -45,8 +44,8 @@ Tablebases::Tablebases(const std::string& folders, salvo::Notifier notify,
                        const std::string& record_folder)
     : notify_(std::move(notify)) {
   std::vector<File> files;
-  for (const absl::string_view item : absl::StrSplit(folders, ':', absl::SkipWhitespace())) {
-    syzygy::Folder folder{std::string(absl::StripAsciiWhitespace(item)), {}};
+  for (const std::string& item : salvo::SplitPathList(folders)) {
+    syzygy::Folder folder{item, {}};
     for (const std::string& path : TableFilesIn(folder.path)) {
       folder.files.push_back(files.emplace_back(std::make_shared<TableFile>(path, record_folder)));
     }

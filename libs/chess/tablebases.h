@@ -45,7 +45,7 @@ class Tablebases {
     int dtz;  // Plies to the next capture, pawn move or mate, counting this one.
   };
 
-  // The folders are separated by colons. What is found out after the inventory goes to `notify`,
+  // The folders are a path list. What is found out after the inventory goes to `notify`,
   // from a thread that probes. A `record_folder` remembers the large tables that have been
   // verified.
   explicit Tablebases(const std::string& folders, salvo::Notifier notify = salvo::IgnoreNotice,
@@ -85,7 +85,7 @@ class Tablebases {
   mutable std::jthread verifier_;
 };
 
-// The paths of the tables in folders that are separated by colons.
+// The paths of the tables in a path list of folders.
 std::vector<std::string> TableFilesIn(const std::string& folders);
 
 }  // namespace chess

@@ -1,26 +1,22 @@
-// Converts text to UTF-8 from the encoding that the user names, with iconv. It never guesses.
+// Converts text to UTF-8 from the encoding that the user names. It never guesses.
 #pragma once
 
-#include <iconv.h>
 
 #include <streambuf>
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "games/converter.h"
 
 namespace games {
 
-// With an empty name for the encoding, the bytes pass as they are. So do those that are not valid
-// in the encoding.
+// With an empty name for the encoding, the bytes pass as they are.
 class TextDecoder : public std::streambuf {
  public:
-  explicit TextDecoder(const std::string& encoding);
-  TextDecoder(const TextDecoder&) = delete;
-  TextDecoder& operator=(const TextDecoder&) = delete;
-  ~TextDecoder() override;
+  explicit TextDecoder(std::string encoding) : encoding_(std::move(encoding)) { Restart(); }
 
-  // Whether iconv knows the encoding.
-  bool converts() const;
+  // Whether the system knows the encoding.
+  bool converts() const { return converter_ != nullptr; }
   // Starts on another text, and returns its first few thousand bytes, without taking them.
   absl::string_view Begin(std::streambuf& source);
   // Of all the texts so far.
@@ -29,7 +25,10 @@ class TextDecoder : public std::streambuf {
  private:
   int_type underflow() override;
 
-  iconv_t converter_;
+  void Restart() { converter_ = encoding_.empty() ? nullptr : NewConverter(encoding_); }
+
+  std::string encoding_;
+  Converter converter_;
   std::streambuf* source_ = nullptr;
   std::string raw_;  // Between blocks, the start of a character whose end is in the next.
   std::string text_;

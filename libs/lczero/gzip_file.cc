@@ -18,12 +18,18 @@ constexpr int kGzipWindow = 16 + MAX_WBITS;
 // zlib counts bytes in 32 bits.
 constexpr size_t kMaxOffered = 1 << 30;
 
+#ifdef _WIN32
+constexpr int kReadFlags = O_RDONLY | O_BINARY | O_NOINHERIT;
+#else
+constexpr int kReadFlags = O_RDONLY | O_CLOEXEC;
+#endif
+
 absl::Status SystemError() {
   return absl::UnavailableError(std::generic_category().message(errno));
 }
 
 gzFile OpenAt(const std::string& path, int64_t offset) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = open(path.c_str(), kReadFlags);
   if (descriptor < 0) return nullptr;
   if (offset > 0) lseek(descriptor, offset, SEEK_SET);
   return gzdopen(descriptor, "rb");

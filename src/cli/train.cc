@@ -1,6 +1,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
+#include "base/path_list.h"
 #include "backends/registry.h"
 #include "base/status_macros.h"
 #include "cli/progress_line.h"
@@ -75,8 +75,8 @@ absl::Status RunTrain(const Invocation& invocation) {
   ReferenceOptions reference;
   OptionSet flags;
   flags.Add({"data", ""}, data,
-            "Training files, .tar archives and folders of them, separated by colons. They may also "
-            "follow the flags.");
+            "Training files, .tar archives and folders of them, separated by colons (semicolons on "
+            "Windows). They may also follow the flags.");
   DeclareTrainingFlags(flags, options, tensor_cores);
   RunFolder folder("train", {"--shape", "--weights"});
   folder.DeclareFlags(flags);
@@ -85,8 +85,7 @@ absl::Status RunTrain(const Invocation& invocation) {
             "Instead times training on generated networks, with every backend and precision.");
   DeclareReferenceFlags(flags, reference);
   if (const auto exit = invocation.Parse(flags, &options.data)) return *exit;
-  for (const absl::string_view path : absl::StrSplit(data, ':', absl::SkipEmpty()))
-    options.data.emplace_back(path);
+  std::ranges::move(SplitPathList(data), std::back_inserter(options.data));
   return RunOnRanks([&](Cluster& cluster) -> absl::Status {
     if (benchmark) return RunTrainingReference(reference, options, request, cluster);
     if (options.data.empty())

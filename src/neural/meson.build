@@ -22,5 +22,9 @@ configure_file(input: network, output: 'built_in.pb.gz', copy: true)
 sources += configure_file(
   input: 'models/built_in_network.cc.in',
   output: 'built_in_network.cc',
-  configuration: {'path': meson.current_build_dir() / 'built_in.pb.gz', 'hash': import('fs').hash(network, 'sha1')},
+  configuration: {
+    'path': meson.current_build_dir() / 'built_in.pb.gz',
+    'hash': fs.hash(network, 'sha1'),
+    'section': is_windows ? '.rdata' : '.rodata',
+  },
 )

@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,10 +27,14 @@ class ChildProcess {
   absl::StatusOr<std::string> ReadLine(std::chrono::milliseconds patience);
 
  private:
-  ChildProcess(int id, int socket) : id_(id), socket_(socket) {}
+  struct Native;
 
-  int id_;
-  int socket_;
+  explicit ChildProcess(std::shared_ptr<Native> native) : native_(std::move(native)) {}
+
+  // How many bytes came, which is 0 if the child has gone. Nothing if it stays silent.
+  std::optional<size_t> Receive(std::span<char> bytes, std::chrono::milliseconds patience) const;
+
+  std::shared_ptr<Native> native_;
   std::string received_;
 };
 

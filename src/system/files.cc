@@ -1,27 +1,30 @@
 #include "system/files.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/assert.h"
 #include "base/status_macros.h"
+#include "system/native.h"
 
 namespace salvo {
 namespace {
 
 namespace fs = std::filesystem;
 
-absl::Status CannotWrite(const fs::path& path, int error) {
+using native::FileFacts;
+
+std::error_code ErrnoIf(bool failed) { return {failed ? errno : 0, std::generic_category()}; }
+
+absl::Status CannotWrite(const fs::path& path, std::error_code error) {
   const std::string name = path == "-" ? "the standard output" : "'" + path.string() + "'";
   return absl::UnavailableError(
-      absl::StrCat("cannot write ", name, ": ", std::generic_category().message(error)));
+      absl::StrCat("cannot write ", name, ": ", error.message()));
 }
 
 fs::path DraftOf(const fs::path& path) {
@@ -44,26 +47,24 @@ struct Place {
       if (!fs::is_symlink(path, ignored)) break;
       path = path.parent_path() / fs::read_symlink(path, ignored);
     }
-    exists = (descriptor >= 0 ? fstat(descriptor, &file) : stat(path.c_str(), &file)) == 0;
+    file = descriptor >= 0 ? native::FactsOf(descriptor) : native::FactsOf(path);
     if (const fs::path plain = fs::weakly_canonical(path, ignored); !plain.empty()) path = plain;
   }
 
-  // Terminals, sockets and /dev/null may be shared, as nothing in them can be overwritten.
+  bool exists() const { return file.kind != FileFacts::kAbsent; }
   bool IsSameFile(const Place& other) const {
-    if (!exists || !other.exists) return path == other.path;
-    return file.st_dev == other.file.st_dev && file.st_ino == other.file.st_ino &&
-           !S_ISCHR(file.st_mode) && !S_ISSOCK(file.st_mode);
+    if (!exists() || !other.exists()) return path == other.path;
+    return file == other.file && file.kind != FileFacts::kShared;
   }
   bool IsReadFrom(const Place& folder, const FileFilter& is_read) const {
-    if (!is_read || !S_ISDIR(folder.file.st_mode)) return false;
+    if (!is_read || folder.file.kind != FileFacts::kFolder) return false;
     const fs::path relative = path.lexically_relative(folder.path);
     return !relative.empty() && *relative.begin() != ".." && is_read(relative);
   }
 
   fs::path path;
   int descriptor = -1;  // If the path names a stream that is open already, as /dev/stdout does.
-  bool exists = false;
-  struct stat file {};
+  FileFacts file;
 };
 
 }  // namespace
@@ -104,7 +105,7 @@ absl::Status CheckOutputs(const std::vector<std::string>& outputs,
 }
 
 OutputFile::~OutputFile() {
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (std::error_code ignored; !draft_.empty()) fs::remove(draft_, ignored);
   if (descriptor_ >= 0) close(descriptor_);
 }
 
@@ -114,27 +115,26 @@ absl::Status OutputFile::Open(const fs::path& path) {
   name_ = path;
   target_ = place.path;
   // Opening /dev/stdout anew would lose the stream's position, and so overwrite what it holds.
-  if (place.descriptor >= 0 || (place.exists && !S_ISREG(place.file.st_mode))) {
-    descriptor_ = place.descriptor >= 0 ? fcntl(place.descriptor, F_DUPFD_CLOEXEC, 0)
-                                        : open(path.c_str(), O_WRONLY | O_CLOEXEC);
-    return Check(descriptor_ >= 0);
+  if (place.descriptor >= 0) return Check(native::Duplicate(place.descriptor, descriptor_));
+  if (place.exists() && place.file.kind != FileFacts::kFile) {
+    return Check(native::OpenDevice(path, descriptor_));
   }
   // The file that is to be replaced may be private, so its draft is too.
   const fs::path draft = DraftOf(target_);
-  descriptor_ =
-      open(draft.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, place.exists ? 0600 : 0666);
-  RETURN_IF_ERROR(Check(descriptor_ >= 0));
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  const std::error_code error = native::OpenDraft(draft, place.exists(), descriptor_);
+  if (error == native::kBusy) {
     return status_ = absl::UnavailableError("another salvo is writing '" + path.string() + "'");
   }
+  RETURN_IF_ERROR(Check(error));
   draft_ = draft;
-  return Check(ftruncate(descriptor_, 0) == 0);
+  return Check(ErrnoIf(ftruncate(descriptor_, 0) != 0));
 }
 
 absl::Status OutputFile::Write(std::string_view bytes) {
   while (!bytes.empty() && status_.ok()) {
-    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-    Check(written >= 0 || errno == EINTR);
+    constexpr size_t kMaxPiece = 1 << 30;  // Windows counts in 32 bits.
+    const ssize_t written = write(descriptor_, bytes.data(), std::min(bytes.size(), kMaxPiece));
+    Check(ErrnoIf(written < 0 && errno != EINTR));
     if (written > 0) bytes.remove_prefix(written);
   }
   return status_;
@@ -142,18 +142,14 @@ absl::Status OutputFile::Write(std::string_view bytes) {
 
 absl::Status OutputFile::Commit() {
   if (draft_.empty() || !status_.ok()) return status_;
-  if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
-    // Only root may give a file away, and some file systems have no modes.
-    std::ignore = fchown(descriptor_, old.st_uid, old.st_gid);
-    fchmod(descriptor_, old.st_mode & ALLPERMS);
-  }
-  RETURN_IF_ERROR(Check(fsync(descriptor_) == 0 || errno == EINVAL));
-  if (Check(rename(draft_.c_str(), target_.c_str()) == 0).ok()) draft_.clear();
+  RETURN_IF_ERROR(Check(native::Replace(target_, draft_, descriptor_)));
+  draft_.clear();
+  close(std::exchange(descriptor_, -1));
   return status_;
 }
 
-const absl::Status& OutputFile::Check(bool succeeded) {
-  if (!succeeded) status_.Update(CannotWrite(name_, errno));
+const absl::Status& OutputFile::Check(std::error_code error) {
+  if (error) status_.Update(CannotWrite(name_, error));
   return status_;
 }
 
@@ -167,18 +163,14 @@ absl::Status WriteFile(const fs::path& path, std::string_view bytes) {
 absl::Status MakeFolder(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
-  return error ? CannotWrite(path, error.value()) : absl::OkStatus();
+  return error ? CannotWrite(path, error) : absl::OkStatus();
 }
 
-FolderClaim::~FolderClaim() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
 
 absl::Status FolderClaim::Take(const fs::path& folder) {
   RETURN_IF_ERROR(MakeFolder(folder));
-  descriptor_ = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-  // Some network file systems have no locks, and must do without.
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return absl::OkStatus();
+  lock_ = native::LockFolder(folder);
+  if (lock_) return absl::OkStatus();
   return absl::UnavailableError(
       absl::StrCat("another salvo is at work in '", folder.string(), "'"));
 }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -41,7 +42,7 @@ class OutputFile {
 
  private:
   // Takes the result of a system call, and keeps the first failure.
-  const absl::Status& Check(bool succeeded);
+  const absl::Status& Check(std::error_code error);
 
   std::filesystem::path name_;    // As the user gave it.
   std::filesystem::path target_;  // With its links followed.
@@ -59,16 +60,12 @@ absl::Status MakeFolder(const std::filesystem::path& path);
 // Keeps other processes from claiming the folder until this one ends or the claim is destroyed.
 class FolderClaim {
  public:
-  FolderClaim() = default;
-  FolderClaim(const FolderClaim&) = delete;
-  FolderClaim& operator=(const FolderClaim&) = delete;
-  ~FolderClaim();
 
   // Makes the folder if it is missing.
   absl::Status Take(const std::filesystem::path& folder);
 
  private:
-  int descriptor_ = -1;
+  std::shared_ptr<void> lock_;
 };
 
 // The environment variable, unless it is absent or empty.

@@ -1,6 +1,6 @@
 #include "system/lc0_folders.h"
 
-#include "absl/strings/str_split.h"
+#include "base/path_list.h"
 #include "system/files.h"
 #include "system/machine.h"
 
@@ -8,8 +8,9 @@ namespace salvo {
 namespace {
 
 std::filesystem::path UserFolder(const char* variable, const char* within_home) {
-  return std::filesystem::path(EnvironmentOr(variable, EnvironmentOr("HOME", ".") + within_home)) /
-         "lc0";
+  // Only Windows sets LOCALAPPDATA.
+  const std::string usual = EnvironmentOr("LOCALAPPDATA", EnvironmentOr("HOME", ".") + within_home);
+  return std::filesystem::path(EnvironmentOr(variable, usual)) / "lc0";
 }
 
 }  // namespace
@@ -20,8 +21,8 @@ std::vector<std::filesystem::path> Lc0Folders(FolderKind kind) {
                                                   : UserFolder("XDG_CONFIG_HOME", "/.config")};
   const std::string shared = data ? EnvironmentOr("XDG_DATA_DIRS", "/usr/local/share:/usr/share")
                                   : EnvironmentOr("XDG_CONFIG_DIRS", "/etc/xdg");
-  for (const absl::string_view folder : absl::StrSplit(shared, ':', absl::SkipEmpty())) {
-    folders.push_back(std::filesystem::path(std::string(folder)) / "lc0");
+  for (const std::filesystem::path folder : SplitPathList(shared)) {
+    if (folder.is_absolute() || !folder.has_root_directory()) folders.push_back(folder / "lc0");
   }
   return folders;
 }

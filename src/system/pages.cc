@@ -1,35 +1,49 @@
 #include "system/pages.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "system/native.h"
 
 namespace salvo {
+namespace {
+
+absl::Status CannotReserve(size_t bytes) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("out of memory: cannot reserve ", bytes >> 20, " MB"));
+}
+
+}  // namespace
 
 absl::StatusOr<Pages> Pages::Reserve(size_t bytes) {
-  constexpr size_t kHugePage = 2 << 20;
-  size_t size = bytes + kHugePage;
-  void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("out of memory: cannot reserve ", size >> 20, " MB"));
-  }
-  Pages pages;
-  pages.mapping_ = {mapping, Unmap{size}};
-  pages.start_ = std::align(kHugePage, bytes, mapping, size);
-  madvise(pages.start_, size, MADV_HUGEPAGE);
+  ASSIGN_OR_RETURN(Pages pages, ReserveToGrow(bytes));
+  if (!pages.GrowTo(bytes)) return CannotReserve(bytes);
   return pages;
 }
 
-// In pieces, as other threads cannot map memory meanwhile.
-void Pages::Unmap::operator()(void* mapping) const {
-  constexpr size_t kPiece = 64 << 20;
-  for (size_t done = 0; done < bytes; done += kPiece) {
-    munmap(static_cast<char*>(mapping) + done, std::min(kPiece, bytes - done));
-  }
+absl::StatusOr<Pages> Pages::ReserveToGrow(size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  Pages pages;
+  pages.size_ = bytes + kHugePage;
+  void* mapping = native::Reserve(pages.size_);
+  if (!mapping) return CannotReserve(pages.size_);
+  pages.mapping_ = {mapping, Release{pages.size_}};
+  pages.start_ = std::align(kHugePage, bytes, mapping, pages.size_);
+  return pages;
 }
+
+// Threads that race here commit the same pages twice, which does no harm.
+bool Pages::Commit(size_t bytes) {
+  constexpr size_t kStep = 16 << 20;  // Makes the calls rare.
+  const size_t from = std::atomic_ref(usable_).load();
+  const size_t to = std::min(bytes + kStep, size_);
+  if (from >= bytes) return true;
+  if (to < bytes || !native::Commit(as<char>() + from, to - from)) return false;
+  std::atomic_ref(usable_).store(to);
+  return true;
+}
+
+void Pages::Release::operator()(void* mapping) const { native::Release(mapping, bytes); }
 
 }  // namespace salvo

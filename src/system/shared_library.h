@@ -9,6 +9,7 @@ namespace salvo {
 
 class SharedLibrary {
  public:
+  // A bare name is looked for beside the program, in `lib` there, and then on the system's path.
   // With `global`, the plug-ins that it opens can use its symbols.
   static absl::StatusOr<SharedLibrary> Open(const std::string& name, bool global = false);
 
@@ -20,9 +21,10 @@ class SharedLibrary {
   }
 
  private:
-  explicit SharedLibrary(void* handle) : handle_(handle) {}
+  SharedLibrary(std::string name, void* handle) : name_(std::move(name)), handle_(handle) {}
   absl::StatusOr<void*> AddressOf(const char* name) const;
 
+  std::string name_;
   void* handle_;
 };
 

@@ -1,6 +1,5 @@
 #include "system/terminal.h"
 
-#include <fcntl.h>
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -10,7 +9,8 @@
 #include <cstring>
 #include <iostream>
 #include <thread>
-#include <utility>
+
+#include "system/native.h"
 
 namespace salvo {
 namespace {
@@ -31,10 +31,7 @@ std::stop_token WatchSignals() {
     while (sem_wait(&interrupts) != 0) continue;
     source.request_stop();
   }).detach();
-  std::signal(SIGINT, OnInterrupt);
-  std::signal(SIGTERM, OnInterrupt);
-  // A closed pipe then fails the write, and the command can still save its work.
-  std::signal(SIGPIPE, SIG_IGN);
+  native::HandleInterrupts(OnInterrupt);
   catches_interrupts = true;
   return source.get_token();
 }
@@ -81,14 +78,7 @@ std::stop_token CatchInterrupts() {
 }
 
 bool RunWithCheckedOutput(absl::FunctionRef<void()> command) {
-  // The next file to be opened would take the number of a closed stream, and get what is printed.
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
-  }
-  // A limit on the size of files then fails the write, as a full disk does.
-  std::signal(SIGXFSZ, SIG_IGN);
-  // What C libraries print, such as Fathom's complaints, must not land among the results.
-  CheckedOutput output(std::exchange(stdout, stderr));
+  CheckedOutput output(native::TakeStandardStreams());
   std::streambuf* const unchecked = std::cout.rdbuf(&output);
   command();
   output.pubsync();

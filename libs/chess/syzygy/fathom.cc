@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "base/assert.h"
+#include "base/path_list.h"
 #include "chess/movegen.h"
 
 namespace chess::syzygy {
@@ -50,7 +50,8 @@ void Fathom::Restart(absl::FunctionRef<void()> change_folders) {
   tables_.clear();
   std::string paths;
   for (const Folder* folder : folders_) {
-    absl::StrAppend(&paths, paths.empty() ? "" : ":", folder->path);
+    if (!paths.empty()) paths += salvo::kPathListSeparator;
+    paths += folder->path;
     for (const auto& file : folder->files) {
       if (Table& table = tables_[file->key()]; !table.file) table.file = file;
     }

@@ -38,11 +38,13 @@ uint32_t Capacity(size_t max_bytes) {
   return static_cast<uint32_t>(std::min<size_t>(max_bytes / sizeof(T), UINT32_MAX));
 }
 
-// Returns the first of `amount` new indices, or 0 if they would pass the capacity.
-uint32_t Claim(std::atomic<uint32_t>& count, uint32_t amount, uint32_t capacity) {
+// Returns the first of `amount` new indices, or 0 if there is no memory for them.
+template <typename T>
+uint32_t Claim(std::atomic<uint32_t>& count, uint32_t amount, size_t max_bytes, Pages& memory) {
   uint32_t first = count.load();
   do {
-    if (uint64_t{first} + amount > capacity) return 0;
+    const uint64_t end = uint64_t{first} + amount;
+    if (end > Capacity<T>(max_bytes) || !memory.GrowTo(end * sizeof(T))) return 0;
   } while (!count.compare_exchange_weak(first, first + amount));
   return first;
 }
@@ -67,8 +69,11 @@ void CheckLoadedMoves(Node& node, std::span<const Edge> edges, const chess::Posi
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<NodeStore>> NodeStore::Create(size_t max_bytes) {
-  ASSIGN_OR_RETURN(Pages nodes, Pages::Reserve(Capacity<Node>(max_bytes) * sizeof(Node)));
-  ASSIGN_OR_RETURN(Pages edges, Pages::Reserve(Capacity<Edge>(max_bytes) * sizeof(Edge)));
+  ASSIGN_OR_RETURN(Pages nodes, Pages::ReserveToGrow(Capacity<Node>(max_bytes) * sizeof(Node)));
+  ASSIGN_OR_RETURN(Pages edges, Pages::ReserveToGrow(Capacity<Edge>(max_bytes) * sizeof(Edge)));
+  if (!nodes.GrowTo(sizeof(Node)) || !edges.GrowTo(sizeof(Edge))) {
+    return absl::ResourceExhaustedError("out of memory");
+  }
   return std::unique_ptr<NodeStore>(new NodeStore(max_bytes, std::move(nodes), std::move(edges)));
 }
 
@@ -188,6 +193,10 @@ size_t NodeStore::BytesFor(const Node& node) {
 bool NodeStore::AddLoaded(const Node& saved, std::span<const Edge> opened, uint8_t age) {
   if (bytes_used() + BytesFor(saved) > max_bytes_) return false;
   const NodeId id = node_count_;
+  if (!node_memory_.GrowTo((size_t{id} + 1) * sizeof(Node)) ||
+      !edge_memory_.GrowTo((size_t{edge_count_} + BlockSizeFor(saved.edge_count)) * sizeof(Edge))) {
+    return false;
+  }
   Node& node = nodes()[id];
   node.key = saved.key;
   node.edges = edge_count_;
@@ -237,7 +246,7 @@ NodeId NodeStore::TakeNode(Allocator& allocator) {
                       wanted_size_.load(std::memory_order_relaxed)) {
       if (const NodeId id = RecycleOldNode(allocator); id != kNoNode || full()) return id;
     }
-    const NodeId first = Claim(node_count_, kNodeChunk, Capacity<Node>(max_bytes_));
+    const NodeId first = Claim<Node>(node_count_, kNodeChunk, max_bytes_, node_memory_);
     if (first == kNoNode) return RecycleOldNode(allocator);
     allocator.next_node_ = first;
     allocator.end_node_ = first + kNodeChunk;
@@ -302,7 +311,7 @@ uint32_t NodeStore::TakeBlock(int size_class, bool for_root, Allocator& allocato
   const uint32_t size = kBlockSizes[size_class];
   if (allocator.end_edge_ - allocator.next_edge_ < size &&
       (for_root || bytes_used() < max_bytes_)) {
-    if (const uint32_t first = Claim(edge_count_, kEdgeChunk, Capacity<Edge>(max_bytes_))) {
+    if (const uint32_t first = Claim<Edge>(edge_count_, kEdgeChunk, max_bytes_, edge_memory_)) {
       allocator.next_edge_ = first;
       allocator.end_edge_ = first + kEdgeChunk;
     }

@@ -86,7 +86,7 @@ void DeclareEngineOptions(OptionSet& options, EngineOptions& engine,
   options.Add({"cache-history-length", "CacheHistoryLength"}, engine.evaluator.cache_history_length,
               0, 7, "Earlier plies that must agree for positions to share a cache entry.");
   options.Add({"syzygy-paths", "SyzygyPath", 's'}, engine.syzygy_path,
-              "Folders of Syzygy tablebases, separated by colons.");
+              "Folders of Syzygy tablebases, separated by colons (semicolons on Windows).");
   options.Add({"policy-softmax-temp", "PolicyTemperature"}, engine.evaluator.policy_temperature,
               0.1f, 10, "Higher values flatten the network's move probabilities.");
   options.AddEnum({"history-fill", "HistoryFill"}, engine.evaluator.history_fill,
