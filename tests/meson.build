@@ -8,9 +8,27 @@ foreach name, layer : layers
   )
 endforeach
 
+if meson.is_cross_build()
+  # Debian's package has the sources too, for this use.
+  mock = '/usr/src/googletest/googlemock'
+  test = '/usr/src/googletest/googletest'
+  folders = include_directories(mock, mock / 'include', test, test / 'include', is_system: true)
+  gmock = declare_dependency(
+    include_directories: folders,
+    link_with: static_library(
+      'gmock',
+      [mock / 'src/gmock-all.cc', mock / 'src/gmock_main.cc', test / 'src/gtest-all.cc'],
+      include_directories: folders,
+      override_options: ['optimization=0', 'warning_level=0'],
+    ),
+  )
+else
+  gmock = dependency('gmock_main')
+endif
+
 test_needs = [
   cli_dep,
-  dependency('gmock_main'),
+  gmock,
   declare_dependency(
     include_directories: '.',
     compile_args: [
@@ -40,6 +58,8 @@ test_sources = threaded_sources + files(
   'backends/every_backend_test.cc',
   'backends/golden_test.cc',
   'backends/layer_choice_test.cc',
+  'backends/onnx_backend_test.cc',
+  'backends/race_test.cc',
   'backends/registry_test.cc',
   'chess/epd_test.cc',
   'chess/fen_test.cc',
@@ -89,7 +109,7 @@ executable(
   build_by_default: false,
 )
 
-if has_cuda
+if has_cuda and not meson.is_cross_build()
   subdir('cuda_host')
   gpu_tests = executable(
     'gpu_tests',

@@ -31,8 +31,7 @@ std::vector<std::string> TableFilesIn(const std::string& folders) {
   std::vector<std::string> paths;
   for (const std::string& folder : salvo::SplitPathList(folders)) {
     std::error_code ignored;
-    for (const std::filesystem::path& path : std::filesystem::directory_iterator(
-folder, ignored)) {
+    for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder, ignored)) {
       if (path.extension() == ".rtbw" || path.extension() == ".rtbz")
         paths.push_back(path.string());
     }

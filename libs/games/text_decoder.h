@@ -1,7 +1,6 @@
 // Converts text to UTF-8 from the encoding that the user names. It never guesses.
 #pragma once
 
-
 #include <streambuf>
 #include <string>
 

@@ -45,8 +45,13 @@ MessageStream MessageStream::Enter() {
 
 protozero::data_view MessageStream::Load(std::string& buffer) {
   const uint64_t bytes = std::exchange(unread_, 0);
-  if (buffer.size() < bytes) buffer.resize(bytes);
-  Read(buffer.data(), bytes);
+  // A damaged size must not take more memory than a few times what the file really holds.
+  constexpr uint64_t kFirstPiece = 16 << 20;
+  for (uint64_t done = 0, end = 0; done < bytes; done = end) {
+    end = std::min(bytes, std::max(4 * done, kFirstPiece));
+    if (buffer.size() < end) buffer.resize(end);
+    Read(&buffer[done], end - done);
+  }
   return {buffer.data(), bytes};
 }
 

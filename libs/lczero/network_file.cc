@@ -167,8 +167,24 @@ class NetworkParser {
         return absl::ResourceExhaustedError("it inflates past the limit of 2 GiB");
       }
       status = net.key() == Bytes(kWeightsField) ? ReadTensors(net.Enter(), WeightsSchema(), "")
+               : net.key() == Bytes(kOnnxField)  ? ReadModel(net.Enter())
                                                  : ReadDescription(net);
       status.Update(CountField());
+    }
+    return status;
+  }
+
+  absl::Status ReadModel(MessageStream message) {
+    absl::Status status;
+    while (status.ok() && message.Next()) {
+      status = CountField();
+      if (message.key() == Varint(kOnnxTypeField))
+        file_.onnx.data_type = static_cast<int>(message.value());
+      for (const auto& [number, text] : kOnnxFields) {
+        if (message.key() != Bytes(number)) continue;
+        const size_t size = message.Load(file_.onnx.*text).size();
+        (file_.onnx.*text).resize(size);
+      }
     }
     return status;
   }
@@ -267,6 +283,21 @@ absl::StatusOr<NetworkFile> ReadNetworkFile(const std::string& path) {
 bool LooksLikeNetworkFile(const std::string& path) {
   const absl::StatusOr<std::string> start = ReadInflated(path, kMagicBytes.size());
   return start.ok() && *start == kMagicBytes;
+}
+
+bool LooksLikeWrappedModel(const std::string& path) {
+  if (!LooksLikeNetworkFile(path)) return false;
+  InflatingBuffer in(path);
+  MessageStream net(in);
+  try {
+    while (net.Next() && net.key() != Bytes(kWeightsField)) {
+      if (net.key() == Bytes(kOnnxField)) return true;
+      if (net.end() > 4 * kMaxHeaderBytes) break;
+    }
+  } catch (const protozero::exception&) {
+    // Reading the whole file names the fault.
+  }
+  return false;
 }
 
 }  // namespace lczero

@@ -56,12 +56,25 @@ struct Version {
 // Named by their place in the file, such as "residual/3/conv1/weights". No shapes are stored.
 using Tensors = std::map<std::string, std::vector<float>>;
 
+// What a file of Structure::kOnnx has in place of tensors.
+struct OnnxModel {
+  std::string bytes = {};
+  int data_type = 0;  // In ONNX's numbers.
+  // The names of its tensors. Empty for one that it lacks.
+  std::string input = {};
+  std::string value = {};
+  std::string wdl = {};
+  std::string policy = {};
+  std::string moves_left = {};
+};
+
 struct NetworkFile {
   Header header;  // In today's terms, whatever the file's age.
   Version min_version;
   std::string license;
   Tensors tensors;                              // All finite, none empty.
   std::map<std::string, int> head_counts = {};  // Named like the tensors.
+  OnnxModel onnx = {};
 };
 
 // Over twice the largest published network in float32.
@@ -73,7 +86,8 @@ inline constexpr size_t kMaxParameters = 600'000'000;
 absl::StatusOr<NetworkFile> ReadNetworkFile(const std::string& path);
 absl::StatusOr<NetworkFile> ParseNetworkFile(const std::string& bytes);
 
-// Looks at the first bytes only.
+// These look at the first bytes only.
 bool LooksLikeNetworkFile(const std::string& path);
+bool LooksLikeWrappedModel(const std::string& path);
 
 }  // namespace lczero

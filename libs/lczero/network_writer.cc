@@ -51,6 +51,7 @@ std::string SerializeFields(std::span<const Field> schema, const std::string& pr
 
 // The minor number of the first lc0 with all that the header asks for.
 int FirstReleaseFor(const Header& header) {
+  if (header.structure == Structure::kOnnx) return 28;
   if (header.structure == Structure::kMultiHead || header.embedding == Embedding::kDense) return 31;
   if (header.is_transformer()) return 30;
   if (header.policy == PolicyHead::kAttention || header.activation == DefaultActivation::kMish) {
@@ -87,7 +88,15 @@ std::string SerializeAs(const NetworkFile& file, Version needs, Encoding encodin
     header.add_enum(9, static_cast<int>(file.header.ffn_activation));
     header.add_enum(10, static_cast<int>(file.header.embedding));
   }
-  net.add_message(kWeightsField, SerializeFields(WeightsSchema(), "", file, encoding));
+  if (file.header.structure == Structure::kOnnx) {
+    protozero::pbf_writer model(net, kOnnxField);
+    model.add_enum(kOnnxTypeField, file.onnx.data_type);
+    for (const auto& [number, text] : kOnnxFields) {
+      if (!(file.onnx.*text).empty()) model.add_bytes(number, file.onnx.*text);
+    }
+  } else {
+    net.add_message(kWeightsField, SerializeFields(WeightsSchema(), "", file, encoding));
+  }
   return bytes;
 }
 

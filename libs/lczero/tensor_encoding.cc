@@ -7,19 +7,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/bfloat16.h"
+#include "base/float16.h"
 
 namespace lczero {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "tensors are stored little-endian");
-
-float FromFloat16(uint16_t bits) {
-  constexpr uint32_t kExponentMask = 0x7c00;
-  if ((bits & kExponentMask) == kExponentMask) return NAN;
-  // Scaling by the difference of the exponent biases handles subnormals too.
-  const float magnitude = std::bit_cast<float>((bits & 0x7fffU) << 13) * 0x1p112f;
-  return bits & 0x8000 ? -magnitude : magnitude;
-}
 
 template <typename Element, typename Convert>
 absl::StatusOr<std::vector<float>> DecodeAs(std::string_view data, Convert convert) {
@@ -46,7 +39,7 @@ absl::StatusOr<std::vector<float>> Decode(const EncodedTensor& tensor) {
         return min * (1 - t) + max * t;
       });
     case Encoding::kFloat16:
-      return DecodeAs<uint16_t>(tensor.data, FromFloat16);
+      return DecodeAs<uint16_t>(tensor.data, salvo::FromFloat16);
     case Encoding::kBfloat16:
       return DecodeAs<uint16_t>(tensor.data, salvo::FromBfloat16);
     case Encoding::kFloat32:

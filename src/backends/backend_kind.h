@@ -7,6 +7,7 @@
 #include "base/notifier.h"
 #include "neural/backend.h"
 #include "neural/learning/training_device.h"
+#include "neural/models/onnx_network.h"
 
 namespace salvo {
 
@@ -25,6 +26,8 @@ struct BackendSetup {
   // Whether a backend on a GPU must agree with `cpu` before it is used.
   bool checks = false;
   Notifier notify = IgnoreNotice;
+  // Set if the file is an ONNX model, which has no Network.
+  std::function<absl::StatusOr<OnnxNetwork>()> load_model = nullptr;
 };
 
 struct TrainingSettings {
@@ -70,14 +73,21 @@ struct GpuApi {
 // From any of the functions, Unimplemented and FailedPrecondition mean that this machine cannot
 // offer what was asked, and InvalidArgument that the options are wrong.
 struct BackendKind {
+  // What it would run on, or why it cannot run. It is quick. Empty for the processor.
+  absl::StatusOr<std::string> Device(int gpu) const {
+    return gpu_api ? gpu_api->describe(gpu) : probe_runtime ? probe_runtime(gpu) : std::string();
+  }
+
   const char* name;
   MadeBackend (*make)(const BackendSetup&);
   // Null if it cannot train.
   absl::StatusOr<TrainingDevices> (*make_training)(const BackendSetup&,
                                                    const TrainingSettings&) = nullptr;
   BackendModes (*modes)() = [] { return BackendModes(); };
-  const GpuApi* gpu_api = nullptr;  // Null if it runs on the processor.
+  const GpuApi* gpu_api = nullptr;  // Null unless it drives a card itself.
   bool needs_network = true;
+  // Set if it goes through ONNX Runtime, and so can run ONNX models too.
+  absl::StatusOr<std::string> (*probe_runtime)(int gpu) = nullptr;
 };
 
 }  // namespace salvo

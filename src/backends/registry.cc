@@ -1,92 +1,75 @@
 #include "backends/registry.h"
 
 #include <algorithm>
-#include <deque>
 #include <new>
 #include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "backends/cpu/cpu_backend.h"
-#include "backends/cuda/cuda_kinds.h"
-#include "backends/host/random_backend.h"
 #include "backends/host/trivial_backend.h"
-#include "backends/reference/reference_backend.h"
+#include "backends/race.h"
 #include "backends/wrappers/fallback_backend.h"
 #include "backends/wrappers/spread_backend.h"
 #include "base/status_macros.h"
 #include "base/suggestion.h"
+#include "lczero/gzip_file.h"
 
 namespace salvo {
 namespace {
 
-constexpr const BackendKind* kKinds[] = {
-    &cuda::kTensorCoreBackend, &cuda::kCudnnFp16Backend, &cuda::kCudnnBackend, &kCpuBackend,
-    &kReferenceBackend,        &kTrivialBackend,         &kRandomBackend};
+// What is to be done with a backend decides which can serve.
+enum class Use { kNoNetwork, kNetwork, kOnnxModel, kTraining };
 
-// Backends to try, best first.
-using Kinds = std::deque<const BackendKind*>;
-
-// These leave the choice to the groups in their options, or else to Salvo. All but the first are
-// lc0's wrappers.
-constexpr const char* kOpenNames = "auto multiplexing demux roundrobin check";
-constexpr const char* kBestFirst = "tensor-core cudnn-fp16 cudnn cpu";
-
-// lc0's other names, and the backends to try for each.
-constexpr std::pair<const char*, const char*> kAliases[] = {
-    {"cuda-auto onnx-cuda onnx-trt onnx-dml onnx-rocm opencl dx12 metal sycl xla", kBestFirst},
-    {"cudnn-auto", "cudnn-fp16 cudnn cpu"},
-    {"cuda-fp16", "tensor-core cudnn-fp16"},
-    {"cuda", "cudnn"},
-    {"blas eigen onednn onnx-cpu", "cpu"}};
-
-std::vector<std::string> NamesIn(const char* list) { return absl::StrSplit(list, ' '); }
-bool Lists(const char* list, const std::string& name) {
-  return std::ranges::count(NamesIn(list), name) > 0;
+bool Serves(const BackendKind& kind, Use use, bool is_named, BackendOptions options) {
+  const bool is_onnx = kind.probe_runtime != nullptr;
+  const bool is_onnx_cpu = kind.name == std::string_view("onnx-cpu");
+  if (use == Use::kOnnxModel && is_onnx_cpu) return true;
+  if (use == Use::kOnnxModel && !is_onnx) return !kind.needs_network;
+  if (!is_onnx) return true;
+  if (use == Use::kTraining) return false;
+  // Few people have ONNX Runtime, so its absence is not news unless it was asked for.
+  return is_named ||
+         (!is_onnx_cpu && kind.probe_runtime(GpuApi::IndexIn(options).value_or(0)).ok());
 }
 
-// Empty for an unknown name.
-Kinds KindsFor(const std::string& name) {
-  if (const BackendKind* kind = FindBackendKind(name)) return {kind};
-  std::vector<std::string> names;
-  if (Lists(kOpenNames, name)) names = NamesIn(kBestFirst);
-  for (const auto& [aliases, backends] : kAliases) {
-    if (Lists(aliases, name)) names = NamesIn(backends);
-  }
-  Kinds kinds(names.size());
-  std::ranges::transform(names, kinds.begin(), FindBackendKind);
-  return kinds;
-}
-
-absl::StatusOr<Kinds> Resolve(std::string name, BackendOptions& options, bool has_network,
-                              const Notifier& notify) {
-  if (Lists(kOpenNames, name)) {
-    if (!KindsFor(options.group()).empty()) name = options.group();
+absl::StatusOr<BackendChoice> Resolve(std::string name, BackendOptions& options, Use use,
+                                      const Notifier& notify) {
+  if (IsOpenName(name)) {
+    if (!ChoiceFor(options.group()).kinds.empty()) name = options.group();
     name = absl::AsciiStrToLower(options.Text("backend", name));
   }
-  Kinds kinds = KindsFor(name);
+  BackendChoice choice = ChoiceFor(name);
+  auto& kinds = choice.kinds;
   if (kinds.empty()) {
     return absl::InvalidArgumentError(
         absl::StrCat("unknown backend '", name, "'", DidYouMean(name, BackendNames())));
   }
-  if (!has_network && name == "auto") {
+  if (use == Use::kNoNetwork && name == "auto") {
     notify("No network was given; name one with --weights or WeightsFile");
-    return Kinds{&kTrivialBackend};
+    return BackendChoice{{&kTrivialBackend}};
   }
-  if (!has_network && kinds.front()->needs_network) {
+  if (use == Use::kNoNetwork && kinds.front()->needs_network) {
     return absl::NotFoundError(absl::StrCat(
         "the ", name, " backend needs a network: name one with --weights or WeightsFile"));
   }
+  std::erase_if(kinds, [&](const BackendKind* kind) {
+    return !Serves(*kind, use, kind->name == name, options);
+  });
+  if (kinds.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the ", name, " backend cannot ",
+        use == Use::kTraining ? "train" : "run an ONNX model; take auto, or one such as onnx-cpu"));
+  }
   // Whoever names a GPU does not want the processor instead.
   if (options.Has("gpu") && kinds.size() > 1) std::erase(kinds, &kCpuBackend);
-  if (kinds.front()->name != name && !Lists(kOpenNames, name)) {
+  if (kinds.front()->name != name && !IsOpenName(name)) {
     const auto append = [](std::string* text, const BackendKind* kind) { *text += kind->name; };
     notify(absl::StrCat("Taking lc0's backend '", name, "' to mean ",
                         absl::StrJoin(kinds, ", or else ", append)));
   }
-  return kinds;
+  return choice;
 }
 
 absl::StatusOr<BackendOptions> OptionsOfOneDevice(const std::string& text) {
@@ -106,6 +89,58 @@ void WarnOfUnusedKeys(const BackendOptions& options, const std::string& backend,
 
 // The backends that could serve one group of options, and what it takes to make them.
 struct Candidates {
+  MadeBackend Make(const BackendKind& kind, BackendOptions& own) {
+    // Each backend reads the file anew, which spares holding a copy that may never be needed.
+    const auto load_network = [&] {
+      absl::StatusOr<Network> network =
+          LoadNetwork(path, {own.Text("policy_head", ""), own.Text("value_head", "")});
+      network_failed = !network.ok();
+      return network;
+    };
+    BackendSetup setup{own, cores, load_network, /*checks=*/true, notify};
+    if (is_model) {
+      setup.load_model = [&] {
+        absl::StatusOr<OnnxNetwork> model = OnnxNetwork::Load(path);
+        network_failed = !model.ok();
+        return model;
+      };
+    }
+    return kind.make(setup);
+  }
+
+  // Where more than one has a device to run on, puts the fastest first.
+  absl::Status PutFastestFirst() {
+    constexpr size_t kTellingBytes = 1 << 16;
+    BackendOptions own = options;
+    ASSIGN_OR_RETURN(const int gpu, GpuApi::IndexIn(own));
+    ASSIGN_OR_RETURN(const bool tunes, own.Boolean("tune", true));
+    std::error_code is_no_file;
+    std::string circumstances = absl::StrCat(ProcessorName(), cores, " ", all_options, " ", gpu,
+                                             " ", std::filesystem::file_size(path, is_no_file));
+    std::vector<const BackendKind*> contenders;
+    for (const BackendKind* kind : kinds) {
+      const absl::StatusOr<std::string> device = kind->Device(gpu);
+      if (device.ok()) contenders.push_back(kind);
+      absl::StrAppend(&circumstances, kind->name, device.value_or(""));
+    }
+    // A pipe can be read only once.
+    if (!tunes || contenders.size() < 2 || (is_no_file && path != kBuiltInNetwork))
+      return absl::OkStatus();
+    circumstances += lczero::ReadInflated(path, kTellingBytes).value_or("");
+    absl::Status hopeless;
+    const auto make = [&](const BackendKind& kind) {
+      MadeBackend made = Make(kind, own);
+      if (network_failed) hopeless = made.status();
+      return made;
+    };
+    const BackendKind* const winner =
+        Race(contenders, circumstances, make, [&](const std::string& text) {
+          if (hopeless.ok()) notify(text);
+        });
+    if (winner) std::ranges::stable_partition(kinds, [&](auto* kind) { return kind == winner; });
+    return hopeless;
+  }
+
   // The best of those left that works. Says why it passes any over, once for each reason.
   MadeBackend Next() {
     std::vector<std::string> passed_over;
@@ -113,15 +148,7 @@ struct Candidates {
       current = kinds.front();
       kinds.pop_front();
       BackendOptions own = options;
-      // Each backend reads the file anew, which spares holding a copy that may never be needed.
-      bool network_failed = false;
-      const auto load_network = [&] {
-        absl::StatusOr<Network> network =
-            LoadNetwork(path, {own.Text("policy_head", ""), own.Text("value_head", "")});
-        network_failed = !network.ok();
-        return network;
-      };
-      MadeBackend made = current->make({own, cores, load_network, /*checks=*/true, notify});
+      MadeBackend made = Make(*current, own);
       // No other backend would fare better with these two.
       if (network_failed || absl::IsInvalidArgument(made.status())) return made;
       const absl::string_view reason = made.status().message();
@@ -154,12 +181,15 @@ struct Candidates {
     return backend;
   }
 
-  Kinds kinds;
+  std::deque<const BackendKind*> kinds;
   BackendOptions options;
+  std::string all_options;  // Of every group, as they were typed.
   std::string path;
+  bool is_model;
   int cores;
   Notifier notify;
   const BackendKind* current = nullptr;
+  bool network_failed = false;
 };
 
 MadeBackend Load(const BackendRequest& request, const Notifier& notify) {
@@ -171,10 +201,15 @@ MadeBackend Load(const BackendRequest& request, const Notifier& notify) {
 
   std::vector<std::unique_ptr<Backend>> devices;
   bool uses_network = false;
+  const Use use = path.empty()           ? Use::kNoNetwork
+                  : HoldsOnnxModel(path) ? Use::kOnnxModel
+                                         : Use::kNetwork;
   for (BackendOptions& options : groups) {
-    ASSIGN_OR_RETURN(const Kinds kinds, Resolve(request.backend, options, !path.empty(), notify));
-    uses_network = uses_network || kinds.front()->needs_network;
-    Candidates candidates{kinds, std::move(options), path, request.cores(), notify};
+    ASSIGN_OR_RETURN(const BackendChoice choice, Resolve(request.backend, options, use, notify));
+    uses_network = uses_network || choice.kinds.front()->needs_network;
+    Candidates candidates{choice.kinds,           std::move(options), request.options, path,
+                          use == Use::kOnnxModel, request.cores(),    notify};
+    if (choice.takes_fastest) RETURN_IF_ERROR(candidates.PutFastestFirst());
     ASSIGN_OR_RETURN(std::unique_ptr<Backend> device, candidates.Next());
     if (!candidates.kinds.empty()) device = WithFallback(std::move(device), candidates);
     devices.push_back(std::move(device));
@@ -186,22 +221,6 @@ MadeBackend Load(const BackendRequest& request, const Notifier& notify) {
 }
 
 }  // namespace
-
-std::span<const BackendKind* const> BackendKinds() { return kKinds; }
-
-const BackendKind* FindBackendKind(std::string_view name) {
-  const auto* const found = std::ranges::find(kKinds, name, &BackendKind::name);
-  return found == std::end(kKinds) ? nullptr : *found;
-}
-
-std::vector<std::string> BackendNames() {
-  std::vector<std::string> names = NamesIn(kOpenNames);
-  for (const BackendKind* kind : kKinds) names.emplace_back(kind->name);
-  for (const auto& [aliases, backends] : kAliases) {
-    std::ranges::move(NamesIn(aliases), std::back_inserter(names));
-  }
-  return names;
-}
 
 MadeBackend LoadBackend(const BackendRequest& request, const Notifier& notify) {
   try {
@@ -221,8 +240,9 @@ absl::StatusOr<TrainingDevices> LoadTrainingDevices(const BackendRequest& reques
                                                     TrainingPrecision precision,
                                                     Toggle tensor_cores, const Notifier& notify) {
   ASSIGN_OR_RETURN(BackendOptions options, OptionsOfOneDevice(request.options));
-  ASSIGN_OR_RETURN(const Kinds kinds,
-                   Resolve(request.backend, options, /*has_network=*/true, notify));
+  ASSIGN_OR_RETURN(const BackendChoice choice,
+                   Resolve(request.backend, options, Use::kTraining, notify));
+  const auto& kinds = choice.kinds;
   const BackendKind& best = *kinds.front();
   if (!best.make_training) {
     return absl::InvalidArgumentError(absl::StrCat("the ", best.name, " backend cannot train"));
@@ -244,7 +264,7 @@ absl::StatusOr<TrainingDevices> LoadTrainingDevices(const BackendRequest& reques
 
 absl::StatusOr<std::string> DescribeGpu(int index) {
   absl::StatusOr<std::string> name;
-  for (const BackendKind* kind : kKinds) {
+  for (const BackendKind* kind : BackendKinds()) {
     if (kind->gpu_api && !name.ok()) name = kind->gpu_api->describe(index);
   }
   return name;

@@ -1,19 +1,10 @@
 // Finds, checks and combines backends by the names and options that a user gives.
 #pragma once
 
-#include <span>
-
-#include "backends/backend_kind.h"
+#include "backends/backend_names.h"
 #include "neural/backend_loader.h"
 
 namespace salvo {
-
-// Salvo's own backends. Those that `auto` tries come first, from the best.
-std::span<const BackendKind* const> BackendKinds();
-// Null if none has that name.
-const BackendKind* FindBackendKind(std::string_view name);
-// With `auto`, and the names of lc0's backends that stand for one of ours.
-std::vector<std::string> BackendNames();
 
 // A BackendLoader.
 MadeBackend LoadBackend(const BackendRequest& request, const Notifier& notify);

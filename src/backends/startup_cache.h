@@ -11,6 +11,9 @@ namespace salvo {
 
 // The same on every run, and about as quick as reading the memory. It continues from `seed`.
 uint64_t Fingerprint(std::span<const std::byte> bytes, uint64_t seed);
+inline uint64_t Fingerprint(std::string_view text, uint64_t seed) {
+  return Fingerprint(std::as_bytes(std::span(text)), seed);
+}
 
 // `kind` becomes part of a file's name. `key` must cover all that the entry depends on, apart from
 // Salvo's version. A kind has a few dozen entries at most, and a new one may replace another.

@@ -4,9 +4,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/status_macros.h"
 #include "cli/subcommands.h"
-#include "neural/models/network.h"
+#include "lczero/format_names.h"
 #include "neural/models/network_discovery.h"
+#include "neural/models/onnx_network.h"
 
 namespace salvo {
 namespace {
@@ -19,27 +21,13 @@ void PrintRow(const char* name, const absl::AlphaNum& value) {
   std::cout << absl::StrFormat("%28s: %s\n", name, value.Piece());
 }
 
-std::string InputName(int format) {
-  constexpr std::array kNames{"CLASSICAL_112_PLANE", "112_WITH_CASTLING_PLANE",
-                              "112_WITH_CANONICALIZATION", "112_WITH_CANONICALIZATION_HECTOPLIES",
-                              "112_WITH_CANONICALIZATION_V2"};
-  // See InputFormat::FromNumber.
-  return absl::StrCat("INPUT_", kNames[format % 128 - 1], format > 128 ? "_ARMAGEDDON" : "");
-}
-
-// In lc0's words, which scripts look for.
 void PrintFormat(const lczero::Header& header) {
   PrintHeading("Format");
-  PrintRow("Input", InputName(header.input));
-  constexpr std::array kStructures{
-      "NETWORK_CLASSICAL_WITH_HEADFORMAT", "NETWORK_SE_WITH_HEADFORMAT", "NETWORK_ONNX",
-      "NETWORK_ATTENTIONBODY_WITH_HEADFORMAT", "NETWORK_ATTENTIONBODY_WITH_MULTIHEADFORMAT"};
-  constexpr std::array kPolicies{"POLICY_CLASSICAL", "POLICY_CONVOLUTION", "POLICY_ATTENTION"};
-  PrintRow("Network", kStructures[static_cast<int>(header.structure) - 3]);
-  PrintRow("Policy", kPolicies[static_cast<int>(header.policy) - 1]);
-  PrintRow("Value", header.value == lczero::ValueHead::kWdl ? "VALUE_WDL" : "VALUE_CLASSICAL");
-  PrintRow("MLH",
-           header.moves_left == lczero::MovesLeftHead::kNone ? "MOVES_LEFT_NONE" : "MOVES_LEFT_V1");
+  PrintRow("Input", lczero::NameOf(header.input, lczero::kInputNames));
+  PrintRow("Network", NameOf(header.structure, lczero::kStructureNames));
+  PrintRow("Policy", NameOf(header.policy, lczero::kPolicyNames));
+  PrintRow("Value", NameOf(header.value, lczero::kValueNames));
+  PrintRow("MLH", NameOf(header.moves_left, lczero::kMovesLeftNames));
   PrintRow("Default activation", header.activation == lczero::DefaultActivation::kMish
                                      ? "DEFAULT_ACTIVATION_MISH"
                                      : "DEFAULT_ACTIVATION_RELU");
@@ -71,6 +59,39 @@ void PrintSizes(const Network& network, size_t parameters) {
   PrintRow("Multiply-adds a position", network.traits.multiply_adds);
 }
 
+void PrintTensors(const OnnxNetwork& network) {
+  PrintHeading("ONNX interface");
+  PrintRow("Data type", NameOf(network.input.type));
+  PrintRow("Input planes", network.input.name);
+  PrintRow("Output Policy", network.outputs[0].name);
+  PrintRow(network.traits.has_wdl ? "Output WDL" : "Output Value", network.outputs[1].name);
+  if (network.traits.has_moves_left) PrintRow("Output MLH", network.outputs[2].name);
+}
+
+// Prints nothing for a file that cannot be played.
+absl::Status Describe(lczero::NetworkFile file) {
+  const lczero::NetworkFile facts{file.header, file.min_version, file.license, {}};
+  const auto print_facts = [&] {
+    PrintHeading("General");
+    const auto [major, minor, patch] = facts.min_version;
+    PrintRow("Minimal Lc0 version", absl::StrFormat("v%d.%d.%d", major, minor, patch));
+    if (!facts.license.empty()) PrintRow("License", facts.license);
+    PrintFormat(facts.header);
+  };
+  if (file.header.structure == lczero::Structure::kOnnx) {
+    ASSIGN_OR_RETURN(const OnnxNetwork network, OnnxNetwork::Of(std::move(file)));
+    print_facts();
+    PrintTensors(network);
+  } else {
+    size_t parameters = 0;
+    for (const auto& [name, values] : file.tensors) parameters += values.size();
+    ASSIGN_OR_RETURN(const Network network, BuildNetwork(std::move(file)));
+    print_facts();
+    PrintSizes(network, parameters);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status RunDescribeNet(const Invocation& invocation) {
@@ -81,21 +102,8 @@ absl::Status RunDescribeNet(const Invocation& invocation) {
   if (path == kDiscoverNetwork) path = DiscoverNetwork();
 
   absl::StatusOr<lczero::NetworkFile> file = ReadNetwork(path);
-  if (!file.ok()) return NetworkError(path, file.status());
-  const lczero::NetworkFile facts{file->header, file->min_version, file->license, {}};
-  size_t parameters = 0;
-  for (const auto& [name, values] : file->tensors) parameters += values.size();
-  const absl::StatusOr<Network> network = BuildNetwork(*std::move(file));
-  if (!network.ok()) return NetworkError(path, network.status());
-
-  PrintHeading("General");
-  const lczero::Version& version = facts.min_version;
-  PrintRow("Minimal Lc0 version",
-           absl::StrFormat("v%d.%d.%d", version.major, version.minor, version.patch));
-  if (!facts.license.empty()) PrintRow("License", facts.license);
-  PrintFormat(facts.header);
-  PrintSizes(*network, parameters);
-  return absl::OkStatus();
+  const absl::Status status = file.ok() ? Describe(*std::move(file)) : file.status();
+  return status.ok() ? status : NetworkError(path, status);
 }
 
 }  // namespace salvo

@@ -38,6 +38,8 @@ constexpr Subcommand kSubcommands[] = {
     {"compare", "A.json B.json... ", "Tabulates reference benchmarks side by side.", RunCompare},
     {"selftest", "", "Checks and times every backend that this machine can run.", RunSelfTest},
     {"describenet", "", "Describes a network file.", RunDescribeNet},
+    {"leela2onnx", "", "Writes a network as an ONNX model.", RunLeelaToOnnx},
+    {"onnx2leela", "", "Wraps an ONNX model in a network file.", RunOnnxToLeela},
     {"options", "", "Prints the reference of all options, in Markdown.", PrintOptionReference},
 };
 
@@ -96,8 +98,6 @@ absl::Status Run(std::vector<std::string> arguments) {
                                         command.summary),
                         arguments});
   }
-  if (first == "leela2onnx" || first == "onnx2leela")
-    return absl::UnimplementedError("Salvo neither reads nor writes ONNX");
   const std::string suggestion = DidYouMean(first, names);
   return absl::InvalidArgumentError("unknown command '" + first + "'" +
                                     (suggestion.empty() ? "; see salvo --help" : suggestion));

@@ -7,6 +7,7 @@ sources = files(
   'describenet.cc',
   'evaluate.cc',
   'loop.cc',
+  'onnx.cc',
   'progress_line.cc',
   'ranks.cc',
   'reference_benchmark.cc',

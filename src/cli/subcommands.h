@@ -45,5 +45,7 @@ absl::Status RunBench(const Invocation& invocation);
 absl::Status RunBackendBench(const Invocation& invocation);
 absl::Status RunSelfTest(const Invocation& invocation);
 absl::Status RunDescribeNet(const Invocation& invocation);
+absl::Status RunLeelaToOnnx(const Invocation& invocation);
+absl::Status RunOnnxToLeela(const Invocation& invocation);
 
 }  // namespace salvo

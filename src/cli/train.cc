@@ -1,7 +1,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/path_list.h"
 #include "backends/registry.h"
+#include "base/path_list.h"
 #include "base/status_macros.h"
 #include "cli/progress_line.h"
 #include "cli/ranks.h"

@@ -43,7 +43,7 @@ absl::StatusOr<BenchmarkRecord> RunTask(const Task& task, const ReferenceOptions
   for (auto kind = BackendKinds().rbegin(); kind != BackendKinds().rend(); ++kind) {
     const BackendKind& backend = **kind;
     if (request.backend != "auto" && request.backend != backend.name) continue;
-    if (backend.gpu_api && !backend.gpu_api->describe(gpu).ok()) continue;
+    if (!backend.Device(gpu).ok()) continue;
     for (const std::string& precision : task.precisions(backend.modes())) {
       contenders.emplace_back(backend.name, precision);
     }

@@ -11,6 +11,7 @@ sources = files(
   'models/generated_network.cc',
   'models/network.cc',
   'models/network_discovery.cc',
+  'models/onnx_network.cc',
   'models/residual_tower.cc',
   'models/transformer.cc',
   'sample_batches.cc',

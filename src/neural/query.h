@@ -13,6 +13,8 @@ namespace salvo {
 
 // No game reaches a position with more than 218 moves.
 inline constexpr int kMaxMoves = 255;
+// lc0 numbers every move that the side playing up the board could ever make.
+inline constexpr int kPolicySize = 1858;
 
 struct Query {
   Planes planes;

@@ -34,7 +34,8 @@ absl::StatusOr<SharedLibrary> OpenMpiModule() {
     const std::filesystem::path path = ExecutableDirectory() / folder / "salvo-mpi.so";
     std::error_code ignored;
     // MPI's own plug-ins must be able to see its symbols.
-    if (std::filesystem::exists(path, ignored)) return SharedLibrary::Open(path.string(), /*global=*/true);
+    if (std::filesystem::exists(path, ignored))
+      return SharedLibrary::Open(path.string(), /*global=*/true);
   }
   return absl::NotFoundError("salvo-mpi.so is absent; build Salvo where MPI's headers are");
 }

@@ -23,8 +23,7 @@ std::error_code ErrnoIf(bool failed) { return {failed ? errno : 0, std::generic_
 
 absl::Status CannotWrite(const fs::path& path, std::error_code error) {
   const std::string name = path == "-" ? "the standard output" : "'" + path.string() + "'";
-  return absl::UnavailableError(
-      absl::StrCat("cannot write ", name, ": ", error.message()));
+  return absl::UnavailableError(absl::StrCat("cannot write ", name, ": ", error.message()));
 }
 
 fs::path DraftOf(const fs::path& path) {
@@ -166,7 +165,6 @@ absl::Status MakeFolder(const fs::path& path) {
   return error ? CannotWrite(path, error) : absl::OkStatus();
 }
 
-
 absl::Status FolderClaim::Take(const fs::path& folder) {
   RETURN_IF_ERROR(MakeFolder(folder));
   lock_ = native::LockFolder(folder);
@@ -179,5 +177,7 @@ std::string EnvironmentOr(const char* name, const std::string& fallback) {
   const char* const value = std::getenv(name);
   return value && *value ? value : fallback;
 }
+
+void SetEnvironment(const char* assignment) { putenv(const_cast<char*>(assignment)); }
 
 }  // namespace salvo

@@ -60,7 +60,6 @@ absl::Status MakeFolder(const std::filesystem::path& path);
 // Keeps other processes from claiming the folder until this one ends or the claim is destroyed.
 class FolderClaim {
  public:
-
   // Makes the folder if it is missing.
   absl::Status Take(const std::filesystem::path& folder);
 
@@ -70,5 +69,7 @@ class FolderClaim {
 
 // The environment variable, unless it is absent or empty.
 std::string EnvironmentOr(const char* name, const std::string& fallback);
+// Takes "NAME=VALUE", which must last as long as the process.
+void SetEnvironment(const char* assignment);
 
 }  // namespace salvo

@@ -49,6 +49,7 @@ void Release(void* start, size_t bytes);
 
 // Libraries.
 
+std::string LibraryFileName(const std::string& library);
 absl::StatusOr<void*> OpenLibrary(const std::filesystem::path& path, bool global);
 void* FindSymbol(void* library, const char* name);  // Null if it has none.
 

@@ -5,10 +5,13 @@
 #include "system/native.h"
 
 namespace salvo {
-namespace {
 
-std::filesystem::path FindLibrary(const std::filesystem::path& name) {
-  if (name.has_parent_path()) return name;
+std::string SharedLibrary::FileName(const std::string& library) {
+  return native::LibraryFileName(library);
+}
+
+std::filesystem::path SharedLibrary::Locate(const std::string& name) {
+  if (std::filesystem::path(name).has_parent_path()) return name;
   for (const char* folder : {".", "lib"}) {
     // A library looks for its own parts beside the path that opened it, so links are followed.
     std::error_code error;
@@ -18,16 +21,15 @@ std::filesystem::path FindLibrary(const std::filesystem::path& name) {
   return name;
 }
 
-}  // namespace
-
 absl::StatusOr<SharedLibrary> SharedLibrary::Open(const std::string& name, bool global) {
-  ASSIGN_OR_RETURN(void* const handle, native::OpenLibrary(FindLibrary(name), global));
-  return SharedLibrary(name, handle);
+  const std::filesystem::path path = Locate(name);
+  ASSIGN_OR_RETURN(void* const handle, native::OpenLibrary(path, global));
+  return SharedLibrary(path, handle);
 }
 
 absl::StatusOr<void*> SharedLibrary::AddressOf(const char* name) const {
   void* const address = native::FindSymbol(handle_, name);
-  if (!address) return absl::FailedPreconditionError(name_ + " lacks " + name);
+  if (!address) return absl::FailedPreconditionError(path_.string() + " lacks " + name);
   return address;
 }
 

@@ -1,6 +1,7 @@
 // A library opened at run time. It stays open until the process ends.
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -9,7 +10,12 @@ namespace salvo {
 
 class SharedLibrary {
  public:
-  // A bare name is looked for beside the program, in `lib` there, and then on the system's path.
+  // This system's name for the library's file: "libz.so" or "z.dll" for "z".
+  static std::string FileName(const std::string& library);
+  // A bare name is looked for beside the program and in `lib` there. Any other stays as it is.
+  static std::filesystem::path Locate(const std::string& name);
+
+  // What Locate does not find is left to the system's path.
   // With `global`, the plug-ins that it opens can use its symbols.
   static absl::StatusOr<SharedLibrary> Open(const std::string& name, bool global = false);
 
@@ -20,11 +26,15 @@ class SharedLibrary {
     return address.status();
   }
 
+  // As Locate gave it.
+  const std::filesystem::path& path() const { return path_; }
+
  private:
-  SharedLibrary(std::string name, void* handle) : name_(std::move(name)), handle_(handle) {}
+  SharedLibrary(std::filesystem::path path, void* handle)
+      : path_(std::move(path)), handle_(handle) {}
   absl::StatusOr<void*> AddressOf(const char* name) const;
 
-  std::string name_;
+  std::filesystem::path path_;
   void* handle_;
 };
 

@@ -111,8 +111,8 @@ TEST_P(EveryBackend, TrainsAndEvaluatesANewArchitecture) {
 std::vector<std::string> BackendsOfThisMachine() {
   std::vector<std::string> names;
   for (const BackendKind* kind : BackendKinds()) {
-    if (!kind->needs_network || kind == &kReferenceBackend) continue;
-    if (!kind->gpu_api || kind->gpu_api->describe(0).ok()) names.emplace_back(kind->name);
+    if (!kind->needs_network || kind->probe_runtime || kind == &kReferenceBackend) continue;
+    if (kind->Device(0).ok()) names.emplace_back(kind->name);
   }
   return names;
 }

@@ -3,6 +3,7 @@
 #include "backends/registry.h"
 #include "chess/notation.h"
 #include "support/answers.h"
+#include "support/onnx_runtime.h"
 #include "support/recorded_networks.h"
 #include "support/recordings.h"
 #include "support/scratch_folder.h"
@@ -36,7 +37,8 @@ TEST(GeneratedNetwork, GivesLc0sOutputs) {
 class RecordedNetwork : public testing::TestWithParam<std::string> {
  protected:
   static void ExpectLc0Outputs(const std::string& backend_name, const std::string& options) {
-    const std::string name = NameOf(GetParam());
+    const std::string name = absl::StrReplaceAll(NameOf(GetParam()), {{"-wrapped", ""}});
+    const bool is_model = GetParam().ends_with(".onnx") || name != NameOf(GetParam());
     const std::string folder = name == "hybrid" ? "extra/" : "";
     std::map<std::string, std::vector<Recording>> by_options{
         {options, ReadRecordings(folder + name + ".jsonl")}};
@@ -52,7 +54,11 @@ class RecordedNetwork : public testing::TestWithParam<std::string> {
       SCOPED_TRACE(absl::StrCat(backend_name, " ", all_options));
       std::vector<chess::Game> games;
       for (const Recording& recording : recordings) games.push_back(recording.game);
-      const std::string path = SharedData(folder.empty() ? "nets" : "golden/extra") / GetParam();
+      const std::string path = (SharedData(is_model         ? "onnx"
+                                           : folder.empty() ? "nets"
+                                                            : "golden/extra") /
+                                GetParam())
+                                   .string();
       const std::vector<Answer> answers = AnswersOf(
           *LoadBackend({path, backend_name, all_options}, [](const auto&) {}).value(), games);
       for (size_t i = 0; i < games.size(); ++i) ExpectMatch(answers[i], recordings[i]);
@@ -83,6 +89,23 @@ TEST_P(RecordedNetwork, CpuGivesLc0sOutputsWithEveryInstructionSet) {
     ExpectLc0Outputs("cpu", "precision=fp32,isa=" + kernels.instruction_set);
   }
 }
+
+TEST_P(RecordedNetwork, OnnxRuntimeGivesLc0sOutputs) {
+  SKIP_WITHOUT_SHARED_DATA();
+  SKIP_WITHOUT_ONNX_RUNTIME();
+  ExpectLc0Outputs("onnx-cpu", "");
+}
+
+using RecordedModel = RecordedNetwork;
+
+TEST_P(RecordedModel, GivesLc0sOutputs) {
+  SKIP_WITHOUT_SHARED_DATA();
+  SKIP_WITHOUT_ONNX_RUNTIME();
+  ExpectLc0Outputs("auto", "");
+}
+
+INSTANTIATE_TEST_SUITE_P(Models, RecordedModel,
+                         testing::Values("tinygyal-8.onnx", "meangirl-8-wrapped.pb.gz"));
 
 INSTANTIATE_TEST_SUITE_P(Files, RecordedNetwork,
                          testing::Values("maia-1100.pb.gz", "maia-1900.pb.gz", "maia-2200.pb.gz",

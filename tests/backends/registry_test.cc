@@ -6,6 +6,7 @@
 #include "neural/models/generated_network.h"
 #include "support/answers.h"
 #include "support/games.h"
+#include "support/pattern_matchers.h"
 #include "support/scratch_folder.h"
 #include "support/status_matchers.h"
 
@@ -35,7 +36,7 @@ TEST_F(Registry, LoadsEveryNameThatItListsOrSaysWhatIsLacking) {
         std::set<std::string>{"tensor-core", "cudnn-fp16", "cudnn", "cuda", "cuda-fp16"}.contains(
             name);
     EXPECT_THAT(MessageOf(Load({network, name, ""})),
-                testing::MatchesRegex(needs_gpu ? "OK|cannot use .*" : "OK"))
+                FitsPattern(needs_gpu ? "OK|cannot use .*" : "OK"))
         << name;
   }
   EXPECT_THAT(notices, testing::HasSubstr("'eigen' to mean cpu"));
@@ -59,7 +60,7 @@ TEST_F(Registry, ChangesTheThreadsWithoutTheFileUnlessAnOptionFixesThem) {
   ASSERT_OK(plain->SetThreads(0));
   EXPECT_EQ(plain->traits().threads, AvailableCores());
   ASSERT_OK(spread->SetThreads(3));
-  EXPECT_THAT(spread->traits().description, testing::ContainsRegex("1 thread.* \\+ .*3 threads"));
+  EXPECT_THAT(spread->traits().description, HasPattern("1 thread.* \\+ .*3 threads"));
   EXPECT_NEAR(AnswersOf(*spread, games)[1].q, q, 1e-3);
 }
 

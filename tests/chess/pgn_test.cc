@@ -5,6 +5,7 @@
 #include "absl/strings/str_replace.h"
 #include "chess/pgn_reader.h"
 #include "support/games.h"
+#include "support/pattern_matchers.h"
 #include "support/status_matchers.h"
 
 namespace chess {
@@ -123,7 +124,7 @@ TEST(Pgn, KeepsACommandOnOneLine) {
     PgnGame game;
     game.preamble = {{Annotation::kComment, std::string(length - 3, 'x') + " y [%eval 0.25] y"}};
     EXPECT_THAT(ToPgn(game), HasSubstr("[%eval 0.25]"));
-    EXPECT_THAT(ToPgn(game), testing::Not(testing::ContainsRegex("[^\n]{80}")));
+    EXPECT_THAT(ToPgn(game), testing::Not(HasPattern("[^\n]{80}")));
   }
 }
 

@@ -1,18 +1,19 @@
 #include <gmock/gmock.h>
-#include <sys/wait.h>
 
-#include <cstdio>
+#include <cstdlib>
+#include <sstream>
 
 #include "lczero/gzip_file.h"
 #include "lczero/network_writer.h"
 #include "neural/models/generated_network.h"
+#include "support/pattern_matchers.h"
 #include "support/scratch_folder.h"
+#include "system/files.h"
 
 namespace salvo {
 namespace {
 
 using testing::AllOf;
-using testing::ContainsRegex;
 using testing::HasSubstr;
 
 class CommandLine : public testing::Test {
@@ -20,14 +21,16 @@ class CommandLine : public testing::Test {
   // Runs the real program in the scratch folder, and returns both of its output streams.
   std::string Salvo(const std::string& arguments, const std::string& input = "", int status = 0) {
     folder.Write("input", input);
-    const std::string command = "cd '" + folder.path() +
-                                "' && XDG_DATA_HOME=data XDG_DATA_DIRS=data '" +
-                                SALVO_PROGRAM "' " + arguments + " <input 2>&1";
-    FILE* const pipe = popen(command.c_str(), "r");
-    std::string output;
-    for (int byte = 0; (byte = fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
-    EXPECT_EQ(pclose(pipe), W_EXITCODE(status, 0)) << arguments << "\n" << output;
-    return output;
+    SetEnvironment("XDG_DATA_HOME=data");
+    SetEnvironment("XDG_DATA_DIRS=data");
+    // In words that both sh and Windows' cmd take.
+    const std::string command = "cd \"" + folder.path() + "\" && \"" SALVO_PROGRAM "\" " +
+                                arguments + " <input >output 2>&1";
+    const int result = std::system(command.c_str());
+    std::ostringstream output;
+    output << std::ifstream(folder.path("output")).rdbuf();
+    EXPECT_THAT(result, testing::AnyOf(status, status << 8)) << arguments << "\n" << output.str();
+    return output.str();
   }
 
   ScratchFolder folder;
@@ -54,7 +57,7 @@ TEST_F(CommandLine, FindsANetworkInLc0sFolder) {
 TEST_F(CommandLine, HelpsAndGivesItsVersion) {
   EXPECT_THAT(Salvo("--help"), AllOf(HasSubstr("backendbench"), HasSubstr("--minibatch-size")));
   EXPECT_THAT(Salvo("benchmark -h"), HasSubstr("--num-positions"));
-  EXPECT_THAT(Salvo("--version"), ContainsRegex("^Salvo [0-9]+\\."));
+  EXPECT_THAT(Salvo("--version"), HasPattern("^Salvo [0-9]+\\."));
 }
 
 TEST_F(CommandLine, FailsWithOneLineThatNamesTheCause) {
@@ -77,9 +80,9 @@ TEST_F(CommandLine, FailsWithOneLineThatNamesTheCause) {
 TEST_F(CommandLine, BenchmarkPrintsLc0sLines) {
   EXPECT_THAT(Salvo("benchmark -b random --nodes=50 --movetime=-1"),
               AllOf(HasSubstr("\n\nPosition: 34/34 "),
-                    ContainsRegex("Benchmark time [0-9]+ ms, 50 nodes, [0-9]+ nps, move [a-h]"),
-                    ContainsRegex("=\nTotal time \\(ms\\) : [0-9]+\nNodes searched  : [0-9]+\n"
-                                  "Nodes/second    : [0-9]+\n$")));
+                    HasPattern("Benchmark time [0-9]+ ms, 50 nodes, [0-9]+ nps, move [a-h]"),
+                    HasPattern("=\nTotal time \\(ms\\) : [0-9]+\nNodes searched  : [0-9]+\n"
+                               "Nodes/second    : [0-9]+\n$")));
 }
 
 TEST_F(CommandLine, BenchIsASignatureOfTheSearch) {
@@ -95,14 +98,13 @@ TEST_F(CommandLine, BenchIsASignatureOfTheSearch) {
 TEST_F(CommandLine, BackendBenchPrintsARowForEachSize) {
   EXPECT_THAT(
       Salvo("backendbench -w net --batches=3 --max-batch-size=5 --batch-step=2"),
-      ContainsRegex(
-          "size, mean nps, mean ms,.*first mean\n   1,[^\n]+\n   3,[^\n]+\n   5,[^\n]+\n$"));
+      HasPattern("size, mean nps, mean ms,.*first mean\n   1,[^\n]+\n   3,[^\n]+\n   5,[^\n]+\n$"));
 }
 
 TEST_F(CommandLine, SelfTestAccountsForEveryBackend) {
   EXPECT_THAT(Salvo("selftest --quick --shape=1x8"),
-              AllOf(ContainsRegex("\ncpu +isa=[a-z0-9-]+,precision=fp32 +ok .*\\(64\\)"),
-                    ContainsRegex("\ntensor-core +(ok|not run) ")));
+              AllOf(HasPattern("\ncpu +isa=[a-z0-9-]+,precision=fp32 +ok .*\\(64\\)"),
+                    HasPattern("\ntensor-core +(ok|not run) ")));
 }
 
 TEST_F(CommandLine, CountsWhatItSolvesOfASuite) {

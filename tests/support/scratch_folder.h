@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <string>
 
 namespace salvo {
@@ -11,14 +11,19 @@ namespace salvo {
 class ScratchFolder {
  public:
   ScratchFolder() {
-    std::string pattern = std::filesystem::temp_directory_path() / "salvo-test-XXXXXX";
-    path_ = mkdtemp(pattern.data());
+    do {
+      path_ = std::filesystem::temp_directory_path() /
+              ("salvo-test-" + std::to_string(std::random_device()()));
+    } while (!std::filesystem::create_directory(path_));
   }
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() { std::filesystem::remove_all(path_); }
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
 
-  std::string path(const std::string& name = "") const { return path_ / name; }
+  std::string path(const std::string& name = "") const { return (path_ / name).generic_string(); }
 
   // Returns the file's path.
   std::string Write(const std::string& name, const std::string& bytes) const {

@@ -3,6 +3,7 @@
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/reference/reference_backend.h"
 #include "support/finite_differences.h"
+#include "support/pattern_matchers.h"
 #include "support/status_matchers.h"
 #include "support/training_rig.h"
 
@@ -105,8 +106,7 @@ TEST(Training, KeepsToAMemoryLimitWithTheSameGradients) {
     while (!create(least).ok()) ++least;
     EXPECT_THAT(create(least).value()->description(),
                 testing::HasSubstr("1 x 16 positions at once, recomputing"));
-    EXPECT_THAT(create(0).value()->description(),
-                testing::ContainsRegex("1 x 32 positions at once, [0-9]"));
+    EXPECT_THAT(create(0).value()->description(), HasPattern("1 x 32 positions at once, [0-9]"));
     EXPECT_LT(GradientError(SampleGradients(BuildNetwork(file).value(), devices, 32, 16,
                                             {.losses = {}, .memory_limit_mb = least})
                                 .value(),

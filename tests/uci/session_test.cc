@@ -12,6 +12,7 @@
 #include "lczero/gzip_file.h"
 #include "lczero/network_writer.h"
 #include "neural/models/generated_network.h"
+#include "support/pattern_matchers.h"
 #include "support/scratch_folder.h"
 #include "support/shared_data.h"
 
@@ -20,13 +21,11 @@ namespace {
 
 using testing::AllOf;
 using testing::Contains;
-using testing::ContainsRegex;
 using testing::Each;
 using testing::ElementsAre;
 using testing::EndsWith;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::MatchesRegex;
 using testing::Not;
 using testing::SizeIs;
 using testing::StartsWith;
@@ -58,7 +57,7 @@ Transcript Converse(const std::string& script) {
   return {absl::StrSplit(out.str(), '\n', absl::SkipEmpty())};
 }
 
-const auto kRealMove = ContainsRegex("^bestmove [a-h][1-8][a-h][1-8]");
+const auto kRealMove = HasPattern("^bestmove [a-h][1-8][a-h][1-8]");
 
 TEST(Session, IdentifiesItselfWithoutLoadingAnything) {
   const Transcript uci = Converse("uci");
@@ -147,10 +146,9 @@ TEST(Session, ShowsLinesAndStatisticsAsLc0Does) {
       "setoption name MultiPV value 500;setoption name UCI_ShowWDL value true;"
       "setoption name VerboseMoveStats value true;position fen 4k3/8/8/8/8/8/8/4K2R w K;go nodes "
       "9");
-  EXPECT_THAT(
-      run.last_info(),
-      MatchesRegex("info depth [0-9]+ seldepth [0-9]+ time [0-9]+ nodes 9 score cp -?[0-9]+ "
-                   "wdl [0-9]+ [0-9]+ [0-9]+ nps [0-9]+ tbhits 0 multipv 15 pv [a-h1-8]+"));
+  EXPECT_THAT(run.last_info(),
+              FitsPattern("info depth [0-9]+ seldepth [0-9]+ time [0-9]+ nodes 9 score cp -?[0-9]+ "
+                          "wdl [0-9]+ [0-9]+ [0-9]+ nps [0-9]+ tbhits 0 multipv 15 pv [a-h1-8]+"));
   EXPECT_THAT(run.Starting("info string e1h1  (103 ) N: "), SizeIs(1));
   const auto last = run.lines.rbegin();
   EXPECT_THAT(last[1], StartsWith("info string node  (  15) N:       9 (+ 0) (P: "));
@@ -165,7 +163,7 @@ TEST(Session, ShowsEveryMoveOfATablebasePositionWithTheWinsFirst) {
                    "position fen 4k3/8/8/8/8/8/4P3/4K3 w;go infinite;stop"));
   EXPECT_THAT(run.lines, Contains(HasSubstr("35 WDL and 35 DTZ files")));
   const std::vector<std::string> lines = run.Starting("info depth");
-  const auto win = ContainsRegex("score cp 19999 .* tbhits 6 .* pv e1[df]2");
+  const auto win = HasPattern("score cp 19999 .* tbhits 6 .* pv e1[df]2");
   const auto draw = HasSubstr("score cp 0 ");
   EXPECT_THAT(std::vector(lines.end() - 6, lines.end()),
               ElementsAre(win, win, draw, draw, draw, draw));

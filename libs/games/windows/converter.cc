@@ -29,7 +29,8 @@ UINT CodePageOf(const std::string& encoding) {
   for (const auto& [prefix, first] : {std::pair("cp", 0U), {"windows", 0U}, {"iso8859", 28590U}}) {
     absl::string_view rest = plain;
     UINT number = 0;
-    if (absl::ConsumePrefix(&rest, prefix) && absl::SimpleAtoi(rest, &number)) return first + number;
+    if (absl::ConsumePrefix(&rest, prefix) && absl::SimpleAtoi(rest, &number))
+      return first + number;
   }
   return 0;
 }
@@ -45,7 +46,8 @@ std::wstring TakeUtf16(std::string& raw, bool is_last) {
 std::wstring TakeCodePage(UINT page, std::string& raw, bool is_last) {
   // These are never part of a longer character. With neither, there is no text to spoil.
   const size_t space = raw.find_last_of(" \n");
-  const int count = static_cast<int>(is_last || space == std::string::npos ? raw.size() : space + 1);
+  const int count =
+      static_cast<int>(is_last || space == std::string::npos ? raw.size() : space + 1);
   std::wstring wide(count, L'\0');
   wide.resize(MultiByteToWideChar(page, 0, raw.data(), count, wide.data(), count));
   raw.erase(0, count);

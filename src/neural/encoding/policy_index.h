@@ -7,11 +7,9 @@
 
 #include "chess/types.h"
 #include "neural/encoding/orientation.h"
+#include "neural/query.h"
 
 namespace salvo {
-
-// lc0 numbers every move that the side playing up the board could ever make.
-inline constexpr int kPolicySize = 1858;
 
 // Writes one index for each move.
 void PolicyIndices(std::span<const chess::Move> moves, Orientation orientation, uint16_t* indices);

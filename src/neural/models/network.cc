@@ -1,11 +1,14 @@
 #include "neural/models/network.h"
 
+#include <filesystem>
+
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "lczero/gzip_file.h"
 #include "neural/encoding/policy_index.h"
 #include "neural/models/architecture.h"
 #include "neural/models/network_discovery.h"
+#include "neural/models/onnx_network.h"
 
 namespace salvo {
 namespace {
@@ -21,7 +24,8 @@ absl::Status CheckSupported(const lczero::Header& header) {
   using lczero::PolicyHead;
   using lczero::Structure;
   if (header.structure == Structure::kOnnx) {
-    return absl::UnimplementedError("wrapped ONNX models are not supported");
+    return absl::UnimplementedError(
+        "it is an ONNX model, which can be played with but has no layers to train");
   }
   RETURN_IF_ERROR(RequireKnown(
       "structure", header.structure,
@@ -57,6 +61,18 @@ int64_t CountMultiplyAdds(const graph::Graph& graph) {
   return count;
 }
 
+// What a look at the start takes from a pipe would be gone.
+bool CanBeReadTwice(const std::string& path) {
+  std::error_code ignored;
+  return path != kBuiltInNetwork && std::filesystem::is_regular_file(path, ignored);
+}
+
+// A model opens with the version of its format: field 1, and a small number.
+bool LooksLikeBareModel(const std::string& path) {
+  const absl::StatusOr<std::string> start = lczero::ReadInflated(path, 2);
+  return start.ok() && *start > "\x08" && *start < "\x08\x20";
+}
+
 }  // namespace
 
 Network Network::Of(graph::Graph graph, const InputFormat& input) {
@@ -81,8 +97,21 @@ absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file, const HeadChoice&
 }
 
 absl::StatusOr<lczero::NetworkFile> ReadNetwork(const std::string& path) {
-  if (path != kBuiltInNetwork) return lczero::ReadNetworkFile(path);
-  return lczero::ParseNetworkFile(lczero::Gunzip(BuiltInNetworkBytes()));
+  if (path == kBuiltInNetwork)
+    return lczero::ParseNetworkFile(lczero::Gunzip(BuiltInNetworkBytes()));
+  if (!CanBeReadTwice(path) || !LooksLikeBareModel(path)) return lczero::ReadNetworkFile(path);
+  ASSIGN_OR_RETURN(std::string bytes, ReadBareModel(path));
+  return WrapModel({std::move(bytes)});
+}
+
+absl::StatusOr<std::string> ReadBareModel(const std::string& path) {
+  ASSIGN_OR_RETURN(std::string bytes, lczero::ReadInflated(path, lczero::kMaxNetworkBytes));
+  if (bytes.size() < lczero::kMaxNetworkBytes) return bytes;
+  return absl::ResourceExhaustedError("it is over the limit of 2 GiB");
+}
+
+bool HoldsOnnxModel(const std::string& path) {
+  return CanBeReadTwice(path) && (LooksLikeBareModel(path) || lczero::LooksLikeWrappedModel(path));
 }
 
 absl::StatusOr<Network> LoadNetwork(const std::string& path, const HeadChoice& heads) {

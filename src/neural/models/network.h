@@ -36,8 +36,13 @@ struct HeadChoice {
 // Refuses, by name, architectures that Salvo cannot run and tensors of the wrong size.
 absl::StatusOr<Network> BuildNetwork(lczero::NetworkFile file, const HeadChoice& heads = {});
 
-// The path may be kBuiltInNetwork. The errors name the cause but not the path.
+// The path may be kBuiltInNetwork, and a bare ONNX model comes wrapped. The errors of these two
+// name the cause but not the path.
 absl::StatusOr<lczero::NetworkFile> ReadNetwork(const std::string& path);
+absl::StatusOr<std::string> ReadBareModel(const std::string& path);
+
+// Whether the file is an ONNX model, bare or wrapped, which has no graph to build. It is quick.
+bool HoldsOnnxModel(const std::string& path);
 
 // The errors name the file.
 absl::StatusOr<Network> LoadNetwork(const std::string& path, const HeadChoice& heads = {});

@@ -48,11 +48,10 @@ void DeclareBackendOptions(OptionSet& options, BackendRequest& backend,
 
 void DeclareDeviceOptions(OptionSet& options, BackendRequest& backend,
                           std::vector<std::string> backend_names) {
-  options.Add(
-      {"backend", "Backend", 'b'}, backend.backend, std::move(backend_names),
-      "What evaluates positions. auto takes the first of tensor-core, cudnn-fp16, cudnn "
-      "and cpu that works, or trivial if the weights are empty. The names of lc0's backends "
-      "select the nearest of these.");
+  options.Add({"backend", "Backend", 'b'}, backend.backend, std::move(backend_names),
+              "What evaluates positions. auto takes the fastest "
+              "that works, or trivial if the weights are empty. The names of lc0's backends "
+              "select the nearest of these.");
   options.Add({"backend-opts", "BackendOptions", 'o'}, backend.options,
               "The backend's own options, as key=value,key=value.");
   options

@@ -34,7 +34,9 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
   const int error = posix_spawnp(&id, command[0].c_str(), &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
-  if (error == 0) return std::unique_ptr<ChildProcess>(new ChildProcess(std::make_shared<Native>(Native{id, ends[0]})));
+  if (error == 0)
+    return std::unique_ptr<ChildProcess>(
+        new ChildProcess(std::make_shared<Native>(Native{id, ends[0]})));
   close(ends[0]);
   return absl::UnavailableError(std::generic_category().message(error));
 }

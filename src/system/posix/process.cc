@@ -31,6 +31,8 @@ void Release(void* start, size_t bytes) {
   }
 }
 
+std::string LibraryFileName(const std::string& library) { return "lib" + library + ".so"; }
+
 absl::StatusOr<void*> OpenLibrary(const std::filesystem::path& path, bool global) {
   void* const library = dlopen(path.c_str(), RTLD_NOW | (global ? RTLD_GLOBAL : RTLD_LOCAL));
   if (!library) return absl::FailedPreconditionError(dlerror());

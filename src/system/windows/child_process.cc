@@ -70,8 +70,8 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(
     return absl::UnavailableError(native::LastError().message());
   }
   CloseHandle(child.hThread);
-  return std::unique_ptr<ChildProcess>(new ChildProcess(
-std::make_shared<Native>(Native{Handle(child.hProcess), std::move(to_child), std::move(from_child)})));
+  return std::unique_ptr<ChildProcess>(new ChildProcess(std::make_shared<Native>(
+      Native{Handle(child.hProcess), std::move(to_child), std::move(from_child)})));
 }
 
 ChildProcess::~ChildProcess() {

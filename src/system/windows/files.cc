@@ -33,7 +33,8 @@ std::error_code OpenToWrite(const std::filesystem::path& path, DWORD sharing, DW
                             DWORD flags, int& descriptor) {
   Handle file =
       Own(CreateFileW(path.c_str(), GENERIC_WRITE, sharing, nullptr, creation, flags, nullptr));
-  if (!file) return GetLastError() == ERROR_SHARING_VIOLATION ? make_error_code(kBusy) : LastError();
+  if (!file)
+    return GetLastError() == ERROR_SHARING_VIOLATION ? make_error_code(kBusy) : LastError();
   descriptor = _open_osfhandle(reinterpret_cast<intptr_t>(file.release()), O_WRONLY | O_BINARY);
   return {descriptor < 0 ? errno : 0, std::generic_category()};
 }

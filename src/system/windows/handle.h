@@ -17,7 +17,9 @@ using Handle = std::unique_ptr<void, HandleCloser>;
 
 // Null for either of the values by which a call may fail.
 // NOLINTNEXTLINE(performance-no-int-to-ptr)
-inline Handle Own(HANDLE handle) { return Handle(handle == INVALID_HANDLE_VALUE ? nullptr : handle); }
+inline Handle Own(HANDLE handle) {
+  return Handle(handle == INVALID_HANDLE_VALUE ? nullptr : handle);
+}
 
 inline std::error_code LastError() {
   return {static_cast<int>(GetLastError()), std::system_category()};

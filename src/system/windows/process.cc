@@ -18,6 +18,8 @@ bool Commit(void* start, size_t bytes) {
 
 void Release(void* start, size_t /*bytes*/) { VirtualFree(start, 0, MEM_RELEASE); }
 
+std::string LibraryFileName(const std::string& library) { return library + ".dll"; }
+
 absl::StatusOr<void*> OpenLibrary(const std::filesystem::path& path, bool /*global*/) {
   // A damaged file would otherwise bring up a dialogue, and hang the engine behind its GUI.
   SetThreadErrorMode(SEM_FAILCRITICALERRORS, nullptr);

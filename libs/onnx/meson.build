@@ -1,0 +1,1 @@
+sources = files('element_type.cc', 'exporter.cc', 'model_writer.cc', 'signature.cc')
