@@ -153,7 +153,9 @@ bool GameFiles::OpenNextText() {
   return true;
 }
 
-void GameFiles::OpenMember(const std::string& member) {
+void GameFiles::OpenMember(std::string member) {
+  // On Windows such a name cannot even be taken apart.
+  if (!IsUtf8(member)) std::ranges::replace_if(member, std::not_fn(absl::ascii_isascii), '?');
   Layer& layer = layers_.back();
   const std::string name = layer.name + ":" + member;
   if (layer.reader.is_single_file()) {

@@ -68,7 +68,7 @@ class GameFiles {
   void AddPath(const std::string& path);
   // Moves on to the next PGN or EPD text, in this archive or the next file. False at the end.
   bool OpenNextText();
-  void OpenMember(const std::string& member);
+  void OpenMember(std::string member);
   void CloseLayer();
   std::optional<chess::GameText> ReadGameText();
   // Names any fault of the open file or its layers. Returns whether there is one.

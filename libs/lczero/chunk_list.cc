@@ -45,11 +45,11 @@ void ListArchive(const std::string& path, ChunkList& list) {
 }
 
 void ListFile(const fs::path& path, ChunkList& list) {
-  if (EndsIn(path, ".tar")) return ListArchive(path, list);
+  if (EndsIn(path, ".tar")) return ListArchive(path.string(), list);
   if (EndsIn(path, ".tar.gz") || EndsIn(path, ".tgz")) {
     list.faults.push_back(path.string() + ": a compressed archive must be gunzipped first");
   } else {
-    list.chunks.push_back({path});
+    list.chunks.push_back({path.string()});
   }
 }
 

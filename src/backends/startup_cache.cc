@@ -54,7 +54,8 @@ void Remember(const std::string& kind, uint64_t key, std::span<const std::byte> 
 
 std::optional<std::string> Recall(const std::string& kind, uint64_t key) {
   constexpr size_t kLargestFile = 256 << 20;
-  const std::string file = lczero::ReadInflated(CacheFileFor(kind, key), kLargestFile).value_or("");
+  const std::string file =
+      lczero::ReadInflated(CacheFileFor(kind, key).string(), kLargestFile).value_or("");
   std::string entry = file.substr(file.find('\n') + 1);
   if (!file.starts_with(SealOf(key, std::as_bytes(std::span(entry))))) return std::nullopt;
   return entry;

@@ -83,7 +83,7 @@ std::string PrivateFolder() {
   std::random_device random;
   std::string name = "data-";
   for (int i = 0; i < 12; ++i) name += static_cast<char>('a' + random() % 26);
-  return Lc0CacheFolder() / name;
+  return (Lc0CacheFolder() / name).string();
 }
 
 // Takes the settings by player, then colour, and names each as briefly as a user could.
@@ -219,7 +219,8 @@ class SelfPlayCommand {
       std::error_code ignored;
       const std::filesystem::path name = std::filesystem::canonical(book_, ignored).filename();
       if (name.string().starts_with("game_"))
-        RETURN_IF_ERROR(CheckOutputs({options_.folder / name}, {book_}));
+        RETURN_IF_ERROR(
+            CheckOutputs({(std::filesystem::path(options_.folder) / name).string()}, {book_}));
       RETURN_IF_ERROR(folder_.Open(options_.folder));
     }
     const Setting* const recorded = folder_.Recorded("--seed");

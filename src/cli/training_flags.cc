@@ -93,7 +93,8 @@ absl::Status OpenTrainingFolder(const OptionSet& flags, const TrainingOptions& o
     std::vector<std::string> inputs = options.data;
     inputs.push_back(options.weights);
     for (const char* name : {"net.pb.gz", "checkpoint", "report.html", "training/net.pb.gz"})
-      RETURN_IF_ERROR(CheckOutputs({std::filesystem::path(options.folder) / name}, inputs));
+      RETURN_IF_ERROR(
+          CheckOutputs({(std::filesystem::path(options.folder) / name).string()}, inputs));
     Settings settings = SettingsOf(flags);
     // A run may move to another device.
     settings.erase("--backend");

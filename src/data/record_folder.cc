@@ -9,7 +9,7 @@ bool RecordFolder::Claim(const std::string& name) {
   const std::filesystem::path path = folder_ / name;
   std::error_code ignored;
   const bool exists = std::filesystem::exists(path, ignored);
-  const bool whole = exists && lczero::LastRecordOf(path);
+  const bool whole = exists && lczero::LastRecordOf(path.string());
   const std::lock_guard lock(mutex_);
   if (!whole && claimed_.insert(std::hash<std::string>()(name)).second) {
     if (exists) notify_(path.string() + " is damaged, and is made again");

@@ -24,7 +24,8 @@ bool Exists(const fs::path& path) {
 }
 
 absl::Status CheckNetwork(const fs::path& path) {
-  return Explained("cannot read '" + path.string() + "'", lczero::ReadNetworkFile(path).status());
+  return Explained("cannot read '" + path.string() + "'",
+                   lczero::ReadNetworkFile(path.string()).status());
 }
 
 // Only a whole one.
@@ -163,9 +164,9 @@ class Loop {
     for (int player = 0; player < 2; ++player) {
       games.sides[player].fill(side);
       for (SideOptions& each : games.sides[player])
-        each.engine.backend.weights = NetworkOf(generations[player]);
+        each.engine.backend.weights = NetworkOf(generations[player]).string();
     }
-    games.folder = FolderOf(number()) / phase;
+    games.folder = (FolderOf(number()) / phase).string();
     games.writes_pgn = true;
     games.parallelism = options_.parallelism;
     games.seed = Mix(options_.training.seed) + 2 * number() + (games.writes_records ? 0 : 1);
@@ -196,10 +197,10 @@ class Loop {
   // One run goes on through all the generations, whether or not their networks take over.
   absl::Status Learn(Generation& next) {
     TrainingOptions training = options_.training;
-    training.folder = root() / "training";
+    training.folder = (root() / "training").string();
     training.learning_rate = PeakLearningRate(training);
     training.shape.clear();
-    training.weights = NetworkOf(next.best);
+    training.weights = NetworkOf(next.best).string();
     if (!Exists(root() / "training/checkpoint")) {
       if (std::exchange(next.training_step, 0) > 0)
         Tell(training.folder +
@@ -212,7 +213,7 @@ class Loop {
     for (int past = std::max(number() - options_.window + 1, 1); past <= number(); ++past) {
       const fs::path games = FolderOf(past) / "games";
       if (Exists(games)) {
-        training.data.push_back(games);
+        training.data.push_back(games.string());
       } else {
         Tell(games.string() + " is missing, so training goes without it");
       }

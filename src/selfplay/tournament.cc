@@ -68,7 +68,8 @@ class Tournament {
 
  private:
   std::string PathOf(int64_t game, const char* ending) const {
-    return std::filesystem::path(options_.folder) / absl::StrFormat("game_%06d.%s", game, ending);
+    return (std::filesystem::path(options_.folder) / absl::StrFormat("game_%06d.%s", game, ending))
+        .string();
   }
 
   int64_t GameCount() const {

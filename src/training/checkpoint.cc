@@ -75,7 +75,7 @@ absl::Status WriteCheckpoint(const std::filesystem::path& path, const Checkpoint
 absl::StatusOr<Checkpoint> ReadCheckpoint(const std::filesystem::path& path) {
   absl::StatusOr<Checkpoint> checkpoint;
   try {
-    checkpoint = ParseCheckpoint(path);
+    checkpoint = ParseCheckpoint(path.string());
   } catch (const nlohmann::json::exception&) {
     checkpoint = absl::DataLossError("its header is damaged");
   }

@@ -44,7 +44,7 @@ absl::StatusOr<std::string> ApplyConfigFile(const std::string& name, const Optio
   std::vector<std::filesystem::path> folders = Lc0Folders(FolderKind::kConfig);
   if (name != kUsualConfigFile) folders.insert(folders.begin(), "");
   for (const std::filesystem::path& folder : folders) {
-    const std::string path = folder / name;
+    const std::string path = (folder / name).string();
     std::error_code ignored;
     if (!std::filesystem::exists(path, ignored) || std::filesystem::is_directory(path, ignored))
       continue;

@@ -100,13 +100,23 @@ void Session::Run(std::istream& in) {
     if (line.size() > kMaxLineBytes) {
       channel_.Error(absl::InvalidArgumentError("ignoring a line of over 1 MiB"));
       if (absl::StartsWithIgnoreCase(line, "position")) game_.reset();
-    } else if (!line.empty() && !Handle(line)) {
+    } else if (!line.empty() && !HandleAnyBytes(line)) {
       perft_.reset();
       break;
     }
   }
   if (perft_) perft_->Wait();
   engine_.StopSearch();
+}
+
+bool Session::HandleAnyBytes(const std::string& line) {
+  try {
+    return Handle(line);
+  } catch (const std::filesystem::filesystem_error&) {
+    // Only on Windows, whose paths are text.
+    channel_.Error(absl::InvalidArgumentError("a path is not in UTF-8"));
+    return true;
+  }
 }
 
 bool Session::Handle(const std::string& line) {

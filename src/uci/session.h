@@ -29,6 +29,7 @@ class Session : private SearchListener {
   void Run(std::istream& in);
   // Returns false for `quit`.
   bool Handle(const std::string& line);
+  bool HandleAnyBytes(const std::string& line);
 
  private:
   void DeclareSessionOptions();

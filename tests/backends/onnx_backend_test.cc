@@ -69,7 +69,9 @@ TEST_F(OnnxBackend, PlaysItsOwnModelsBareOrWrappedWithAnyBatchOrType) {
   EXPECT_LT(ErrorOf(*wrapped, tower), 0.01);
   // Its input format comes from the model's metadata.
   EXPECT_LT(
-      ErrorOf(*LoadBackend({folder.Write("bare", file.onnx.bytes)}, IgnoreNotice).value(), tower),
+      ErrorOf(
+          *LoadBackend({folder.Write("bare", file.onnx.bytes), "auto", ""}, IgnoreNotice).value(),
+          tower),
       0.01);
 }
 

@@ -32,9 +32,10 @@ TEST_F(Registry, ChoosesTrivialOnlyWithoutANetwork) {
 
 TEST_F(Registry, LoadsEveryNameThatItListsOrSaysWhatIsLacking) {
   for (const std::string& name : BackendNames()) {
-    const bool needs_gpu =
-        std::set<std::string>{"tensor-core", "cudnn-fp16", "cudnn", "cuda", "cuda-fp16"}.contains(
-            name);
+    const bool needs_gpu = std::set<std::string>{"tensor-core",   "cudnn-fp16",  "cudnn",
+                                                 "cuda",          "cuda-fp16",   "onnx-migraphx",
+                                                 "onnx-openvino", "onnx-coreml", "onnx-webgpu"}
+                               .contains(name);
     EXPECT_THAT(MessageOf(Load({network, name, ""})),
                 FitsPattern(needs_gpu ? "OK|cannot use .*" : "OK"))
         << name;

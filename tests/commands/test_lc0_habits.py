@@ -164,3 +164,8 @@ def test_the_built_in_network_knows_some_chess(converse):
     assert engine.move("position startpos moves e2e4 e7e5 g1f3 d8h4; go nodes 1") == "f3h4"
     fork = "r3k3/ppp2ppp/8/3N4/8/8/PPP2PPP/6K1 w - - 0 1"
     assert engine.move(f"position fen {fork}; go nodes 300") == "d5c7"
+
+
+def test_bench_has_its_node_count():
+    """Only a change to the search's choices may alter it. This backend needs no arithmetic."""
+    assert "Nodes searched  : 561089\n" in salvo("bench -b random")

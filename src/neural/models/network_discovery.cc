@@ -25,12 +25,12 @@ std::string DiscoverNetwork() {
         if (file.is_regular_file(ignored) && file.file_size(ignored) >= kSmallestNetwork &&
             (newest.empty() ||
              file.last_write_time(ignored) > fs::last_write_time(newest, ignored)) &&
-            lczero::LooksLikeNetworkFile(file.path())) {
+            lczero::LooksLikeNetworkFile(file.path().string())) {
           newest = file.path();
         }
       }
     }
-    if (!newest.empty()) return newest;
+    if (!newest.empty()) return newest.string();
   }
   return kBuiltInNetwork;
 }
