@@ -86,6 +86,11 @@ absl::Status Runtime::Check(Failure* failure) const {
   const Owned<Failure> owned(failure, (*this)[api::kReleaseStatus]);
   std::string message((*this)[api::kGetErrorMessage](failure));
   std::ranges::replace(message, '\n', ' ');
+  // The cause may follow a trail of its source files and their functions' signatures.
+  if (const size_t end = message.find(") ", message.rfind(".cc:"));
+      message.starts_with('/') && end != std::string::npos) {
+    message.erase(0, end + 2);
+  }
   return absl::InternalError("ONNX Runtime: " + message);
 }
 
