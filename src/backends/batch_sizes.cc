@@ -19,10 +19,10 @@ std::vector<int> BatchSizesUpTo(int largest) {
   return sizes;
 }
 
-absl::Status TimeBatchSizes(Backend& backend, int rounds, BackendTraits& traits) {
+absl::Status TimeBatchSizes(Backend& backend, int rounds, BackendTraits& traits,
+                            double most_seconds) {
   constexpr double kNearlyAsLong = 1.25;
   constexpr double kClearlyFaster = 1.03;  // A larger batch weakens the search, so it must be.
-  constexpr double kTooManySeconds = 0.25;
   std::vector<int>& sizes = traits.batch_sizes;
   double seconds_for_fewest = 0;
   double best_rate = 0;
@@ -34,7 +34,7 @@ absl::Status TimeBatchSizes(Backend& backend, int rounds, BackendTraits& traits)
       best_rate = sizes[i] / seconds;
       traits.best_batch = sizes[i];
     }
-    if (seconds > kTooManySeconds) sizes.resize(i + 1);
+    if (seconds > most_seconds) sizes.resize(i + 1);
   }
   traits.cheap_batch = std::min(traits.cheap_batch, traits.best_batch);
   return absl::OkStatus();

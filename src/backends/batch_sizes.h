@@ -1,6 +1,7 @@
 // The batch sizes that a card is prepared for, and which of them pay.
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "neural/backend.h"
@@ -12,8 +13,9 @@ namespace salvo {
 std::vector<int> BatchSizesUpTo(int largest);
 
 // Times the batch sizes in `traits`, which are the backend's own, and sets its best and its cheap
-// batch. That also lets the backend prepare each, so that no search has to. Once a batch takes too
-// long for a search to stop in time, larger sizes are dropped.
-absl::Status TimeBatchSizes(Backend& backend, int rounds, BackendTraits& traits);
+// batch. That also lets the backend prepare each, so that no search has to. Once a batch takes more
+// than `most_seconds`, larger sizes are dropped.
+absl::Status TimeBatchSizes(Backend& backend, int rounds, BackendTraits& traits,
+                            double most_seconds = std::numeric_limits<double>::infinity());
 
 }  // namespace salvo

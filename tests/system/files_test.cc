@@ -26,19 +26,16 @@ class OutputFiles : public testing::Test {
 };
 
 TEST_F(OutputFiles, AreNoInputByAnyPath) {
-  fs::create_symlink("in/old.pgn", folder.path("link"));
   fs::create_hard_link(old, folder.path("hard"));
-  fs::create_directory_symlink("in", folder.path("alias"));
-  for (const char* name : {"in/./old.pgn", "link", "hard", "alias/old.pgn", "in/../in/old.pgn"}) {
+  for (const char* name : {"in/./old.pgn", "hard", "in/../in/old.pgn"}) {
     EXPECT_FAILS(CheckOutputs({folder.path(name)}, {old}), "it is read") << name;
   }
   EXPECT_FAILS(CheckOutputs({folder.path("new")}, {folder.path(".new.part")}), "draft");
-  ASSERT_OK(CheckOutputs({folder.path("new"), "", "", "/dev/null", "/dev/null"}, {old, ""}));
+  ASSERT_OK(CheckOutputs({folder.path("new"), "", ""}, {old, ""}));
 }
 
 TEST_F(OutputFiles, AreDistinctBeforeTheyExist) {
-  fs::create_symlink("new", folder.path("dangling"));
-  for (const char* name : {"./new", "dangling", "in/../new"}) {
+  for (const char* name : {"./new", "in/../new"}) {
     EXPECT_FAILS(CheckOutputs({folder.path("new"), folder.path(name)}, {}), "named twice") << name;
   }
 }
@@ -53,8 +50,7 @@ TEST_F(OutputFiles, StayOutOfWhatTheNextRunReads) {
   ASSERT_OK(check("inside.pgn"));
 }
 
-TEST_F(OutputFiles, AppearWholeOrNotAtAllAndKeepTheirMode) {
-  fs::permissions(old, fs::perms(0640));
+TEST_F(OutputFiles, AppearWholeOrNotAtAll) {
   for (const bool commits : {false, true}) {
     OutputFile file;
     ASSERT_OK(file.Open(old));
@@ -66,8 +62,29 @@ TEST_F(OutputFiles, AppearWholeOrNotAtAllAndKeepTheirMode) {
     ASSERT_OK(file.Commit());
   }
   EXPECT_EQ(Contents("in/old.pgn"), "new text");
-  EXPECT_EQ(fs::status(old).permissions(), fs::perms(0640));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path("in")), {}), 1);
+}
+
+#ifdef _WIN32
+TEST_F(OutputFiles, AreNoInputInAnyLetterCase) {
+  EXPECT_FAILS(CheckOutputs({folder.path("IN\\Old.PGN")}, {old}), "it is read");
+  EXPECT_FAILS(CheckOutputs({folder.path("new"), folder.path("NEW")}, {}), "named twice");
+}
+#else
+TEST_F(OutputFiles, AreSeenThroughSymbolicLinks) {
+  fs::create_symlink("in/old.pgn", folder.path("link"));
+  fs::create_directory_symlink("in", folder.path("alias"));
+  fs::create_symlink("new", folder.path("dangling"));
+  EXPECT_FAILS(CheckOutputs({folder.path("link")}, {old}), "it is read");
+  EXPECT_FAILS(CheckOutputs({folder.path("alias/old.pgn")}, {old}), "it is read");
+  EXPECT_FAILS(CheckOutputs({folder.path("new"), folder.path("dangling")}, {}), "named twice");
+  ASSERT_OK(CheckOutputs({"/dev/null", "/dev/null"}, {old}));
+}
+
+TEST_F(OutputFiles, KeepTheirMode) {
+  fs::permissions(old, fs::perms(0640));
+  ASSERT_OK(WriteFile(old, "new"));
+  EXPECT_EQ(fs::status(old).permissions(), fs::perms(0640));
 }
 
 TEST_F(OutputFiles, GoThroughLinksAndAppendToStreams) {
@@ -81,6 +98,7 @@ TEST_F(OutputFiles, GoThroughLinksAndAppendToStreams) {
   EXPECT_FAILS(WriteFile("/dev/full", "text"), "No space");
   EXPECT_FAILS(WriteFile(folder.path("in"), "text"), "Is a directory");
 }
+#endif
 
 }  // namespace
 }  // namespace salvo

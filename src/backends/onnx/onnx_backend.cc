@@ -30,8 +30,10 @@ class OnnxBackend : public Backend {
     traits_.batches_in_flight = on_processor() ? 1 : 2;
     RETURN_IF_ERROR(OpenSessions());
     if (!on_processor()) std::string().swap(network_.model);
-    RETURN_IF_ERROR(settings_.tune && !sizes.empty() ? TimeBatchSizes(*this, /*rounds=*/3, traits_)
-                                                     : TimeBatch(*this, 1, 1).status());
+    constexpr double kMostSeconds = 0.25;  // After a longer batch, a search cannot stop in time.
+    RETURN_IF_ERROR(settings_.tune && !sizes.empty()
+                        ? TimeBatchSizes(*this, /*rounds=*/3, traits_, kMostSeconds)
+                        : TimeBatch(*this, 1, 1).status());
     ASSIGN_OR_RETURN(const std::string device, provider.Probe(settings_.session.gpu));
     traits_.description =
         absl::StrCat(provider.backend, " (", device, ", ", NameOf(network_.input.type),

@@ -2,9 +2,9 @@
 #include "backends/cuda/cuda_backend.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "absl/strings/str_cat.h"
+#include "backends/batch_sizes.h"
 #include "backends/cuda/inference/device_batch.h"
 #include "backends/cuda/inference/narrowing.h"
 #include "backends/cuda/kernels/transformer_kernels.h"
@@ -14,19 +14,6 @@
 
 namespace salvo::cuda {
 namespace {
-
-// Each size costs a graph and some tuning. They double up to 16, and then come two to an octave,
-// and four from 64 on, where padding thus wastes under a quarter.
-std::vector<int> BatchSizesUpTo(int largest) {
-  std::vector<int> sizes;
-  for (int size = 1; size < largest;) {
-    sizes.push_back(size);
-    const int octave = static_cast<int>(std::bit_floor(static_cast<unsigned>(size)));
-    size += size < 16 ? size : octave / (size < 64 ? 2 : 4);
-  }
-  sizes.push_back(largest);
-  return sizes;
-}
 
 class CudaBackend : public Backend {
  public:
@@ -59,7 +46,10 @@ class CudaBackend : public Backend {
                                 network_, *this};
       ASSIGN_OR_RETURN(dense, narrowing.Choose());
     }
-    RETURN_IF_ERROR(settings.tune ? TimeEverySize() : TimeBatch(*this, 1, 1).status());
+    const int rounds = settings.streams + 2;  // The first on each stream tunes and captures.
+    RETURN_IF_ERROR(settings.tune ? TimeBatchSizes(*this, rounds, traits_)
+                                  : TimeBatch(*this, 1, 1).status());
+    if (timings_ != nullptr) timings_->Save();
 
     traits_.description = absl::StrCat(kKindNames[static_cast<int>(settings.kind)], " (GPU ",
                                        settings.gpu, ": ", device.name);
@@ -78,27 +68,6 @@ class CudaBackend : public Backend {
   }
 
  private:
-  // This also tunes and captures everything, so that no search has to.
-  absl::Status TimeEverySize() {
-    constexpr double kNearlyAsLong = 1.25;
-    constexpr double kClearlyFaster = 1.03;  // A larger batch weakens the search, so it must be.
-    double seconds_for_one = 0;
-    double best_rate = 0;
-    for (const int size : traits_.batch_sizes) {
-      ASSIGN_OR_RETURN(const double seconds,
-                       TimeBatch(*this, size, static_cast<int>(pool_.streams.size()) + 2));
-      if (size == 1) seconds_for_one = seconds;
-      if (seconds <= kNearlyAsLong * seconds_for_one) traits_.cheap_batch = size;
-      if (size / seconds > kClearlyFaster * best_rate) {
-        best_rate = size / seconds;
-        traits_.best_batch = size;
-      }
-    }
-    traits_.cheap_batch = std::min(traits_.cheap_batch, traits_.best_batch);
-    timings_->Save();
-    return absl::OkStatus();
-  }
-
   BackendTraits traits_;
   std::unique_ptr<Timings> timings_;  // Null unless it tunes.
   DenseMultiplier multiplier_;
