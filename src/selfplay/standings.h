@@ -37,7 +37,7 @@ struct Standings {
   // Only of the games played now, and not of those found in the folder.
   double nodes = 0;
   double moves = 0;
-  std::optional<Sprt> sprt;
+  std::optional<Sprt> sprt{};
 };
 
 }  // namespace salvo

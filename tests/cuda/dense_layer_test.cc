@@ -91,7 +91,7 @@ TEST_F(GpuDenseLayers, TakeWhatIsFastestOnTheCard) {
 
 // With `auto`, on positions unlike those that it calibrates on.
 TEST_F(GpuDenseLayers, KeepWithinTheBoundsForAttentionThatWasTrained) {
-  network = LoadNetwork(kTrainedTransformer).value();
+  network = TrainedTransformer();
   std::vector<Query> queries(24);
   std::vector<chess::Game> games;
   for (Query& query : queries) {
