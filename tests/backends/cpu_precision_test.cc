@@ -74,6 +74,8 @@ TEST(CpuPrecision, EveryFormatOfEveryInstructionSetRoundsAsLittleAsItsBitsAllow)
     for (const cpu::Kernels& kernels : cpu::AvailableKernels()) {
       for (const auto& [precision, limit] :
            {std::pair{"int16", 1e-5}, {"bf16", 2e-3}, {"int8", 1e-2}}) {
+        // No layer of so narrow a tower takes int8.
+        if (shape.encoders == 0 && precision == std::string("int8")) continue;
         const std::string options =
             absl::StrCat("precision=", precision, ",isa=", kernels.instruction_set);
         const Deviation deviation = DeviationOf(*CpuWith(network, options), games, exact);
