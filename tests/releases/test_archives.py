@@ -124,7 +124,9 @@ def test_windows_analyses_and_trains_in_a_folder_with_spaces_and_accents(windows
         windows.run("analyse --nodes=50 --encoding=windows-1252", *flags)
         with open(Path(PLACE, "ç.pgn"), encoding="utf-8") as text:
             assert chess.pgn.read_game(text).headers["White"] == "Réti"
-    assert "named twice" in windows.run("analyse", f"--pgn={place}\\É.PGN", f"{place}\\é.pgn", status=1)
+    assert "named twice" in windows.run(
+        "analyse", f"--pgn={place}\\É.PGN", f"{place}\\é.pgn", status=1
+    )
 
     for half in "ab":
         windows.run("selfplay -b trivial --visits=8 --games=8 --training", f"--dir={place}\\{half}")
@@ -139,9 +141,12 @@ def test_windows_analyses_and_trains_in_a_folder_with_spaces_and_accents(windows
 
 def test_windows_drives_another_engine_and_survives_bytes_that_are_no_path(windows):
     Path("game.pgn").write_text("1. e4 e5 2. Nf3 Nc6 1/2-1/2\n")
-    windows.run("data game.pgn --dir=labelled", f'--engine={windows_path(windows.program)}', "--nodes=5")
+    windows.run(
+        "data game.pgn --dir=labelled", f"--engine={windows_path(windows.program)}", "--nodes=5"
+    )
     assert list(Path("labelled").rglob("*.gz"))
-    lines = b"setoption name SyzygyPath value \xe9\nsetoption name WeightsFile value \xe9\nisready\ngo nodes 1\nwait\n"
+    lines = b"setoption name SyzygyPath value \xe9\nsetoption name WeightsFile value \xe9\n"
+    lines += b"isready\ngo nodes 1\nwait\n"
     output = subprocess.run(windows.command, input=lines, capture_output=True, check=True).stdout
     assert b"readyok" in output and b"bestmove" in output
 
