@@ -137,7 +137,8 @@ struct Candidates {
         Race(contenders, circumstances, make, [&](const std::string& text) {
           if (hopeless.ok()) notify(text);
         });
-    if (winner) std::ranges::stable_partition(kinds, [&](auto* kind) { return kind == winner; });
+    if (winner)
+      std::stable_partition(kinds.begin(), kinds.end(), [&](auto* kind) { return kind == winner; });
     return hopeless;
   }
 

@@ -12,7 +12,7 @@
 namespace salvo {
 namespace {
 
-struct Conversion {
+struct OnnxConversion {
   // Before any work.
   absl::Status OpenOutput() {
     if (input.empty() || output.empty()) {
@@ -61,7 +61,7 @@ struct FormatFlag {
 absl::Status RunLeelaToOnnx(const Invocation& invocation) {
   using onnx::ElementType;
   constexpr std::array kTypes{ElementType::kFloat, ElementType::kFloat16, ElementType::kBfloat16};
-  Conversion files;
+  OnnxConversion files;
   onnx::ExportOptions options = Lc0ExportOptions();
   HeadChoice heads;
   size_t type = 0;
@@ -111,7 +111,7 @@ absl::Status RunLeelaToOnnx(const Invocation& invocation) {
 
 absl::Status RunOnnxToLeela(const Invocation& invocation) {
   constexpr int kQuickCompression = 1;  // Higher levels gain next to nothing on floats.
-  Conversion files;
+  OnnxConversion files;
   lczero::OnnxModel model;
   OptionSet flags;
   flags.Add({"input", ""}, files.input, "The .onnx file.");

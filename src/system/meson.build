@@ -16,7 +16,13 @@ endforeach
 if is_windows
   # Apart from the rest, as the macros of windows.h would rename their functions.
   needs += declare_dependency(
-    link_with: static_library('windows', native_sources, include_directories: '..', dependencies: base_dep),
+    link_with: static_library(
+      'windows',
+      native_sources + files('windows/utf8_paths.cc'),
+      include_directories: '..',
+      dependencies: base_dep,
+    ),
+    link_args: '-Wl,--wrap=_ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_',
     dependencies: compiler.find_library('winmm'),
   )
   manifest = import('windows').compile_resources('windows/salvo.rc', depend_files: 'windows/salvo.manifest')

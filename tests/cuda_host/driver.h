@@ -51,6 +51,7 @@ bool AddKernel(Kernel kernel);
 
 template <typename Arguments>
 bool AddKernel(const char* name, int most_threads, void (*function)(const Arguments&)) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some kernels take just a pointer.
   return AddKernel({name, most_threads, sizeof(Arguments), [function](const void* arguments) {
                       function(*static_cast<const Arguments*>(arguments));
                     }});

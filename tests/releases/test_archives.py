@@ -80,8 +80,14 @@ def test_it_needs_only_the_systems_own_libraries_and_has_its_licences(releases, 
     assert release.libraries()
     assert [name for name in release.libraries() if not re.fullmatch(own, name)] == []
     licences = " ".join(path.name for path in (release.program.parent / "licences").iterdir())
-    for library in ("abs", "fathom", "highway", "libarchive", "zstd", "json", "protozero"):
+    for library in ("abs", "fathom", "highway", "libarchive", "zstd", "json", "protozero", "cutlass"):
         assert library in licences
+
+
+@pytest.mark.parametrize("system", ["linux-x64", "linux-arm64"])
+def test_the_glibc_of_ubuntu_22_04_is_enough(releases, system):
+    headers = subprocess.check_output(["objdump", "-p", releases(system).program], text=True)
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 35
 
 
 @pytest.mark.parametrize("system", ["windows-x64", "linux-x64"])

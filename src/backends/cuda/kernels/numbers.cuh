@@ -12,9 +12,11 @@
 namespace salvo::cuda {
 
 // `function` is a template over the type of the tensors.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is the name of a template.
 #define SALVO_TYPED_KERNELS(name, threads, Arguments, function) \
   SALVO_KERNEL(name##Fp32, threads, Arguments, function<float>) \
   SALVO_KERNEL(name##Fp16, threads, Arguments, function<__half>)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Float8 {
   __device__ float& operator[](int index) { return values[index]; }
