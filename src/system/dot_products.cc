@@ -8,6 +8,8 @@
 
 #include <array>
 
+#include "system/native.h"
+
 namespace salvo {
 
 DotProducts AvailableDotProducts() {
@@ -19,6 +21,8 @@ DotProducts AvailableDotProducts() {
   }
   has.avx512_vnni = (leaves[0][2] & bit_AVX512VNNI) != 0;
   has.avx512_bf16 = (leaves[1][0] & bit_AVX512BF16) != 0;
+  constexpr unsigned kAmxInt8Bit = 1 << 25;
+  has.amx_int8 = (leaves[0][3] & kAmxInt8Bit) != 0 && native::PermitTileRegisters();
   has.avx_vnni = (leaves[1][0] & bit_AVXVNNI) != 0;
   has.spare_adders = __builtin_cpu_is("amd") != 0;
 #elif defined(__aarch64__)

@@ -19,6 +19,7 @@ size_t AvailableMemoryBytes();
 struct DotProducts {
   bool avx512_vnni = false;
   bool avx512_bf16 = false;
+  bool amx_int8 = false;
   bool avx_vnni = false;
   bool neon_dot = false;
   // Whether additions of the widest vectors run beside their multiplications.

@@ -55,6 +55,8 @@ void* FindSymbol(void* library, const char* name);  // Null if it has none.
 
 // The process.
 
+// Whether the system lets every thread use Intel's AMX from now on.
+bool PermitTileRegisters();
 // Readies the standard streams for UTF-8 and for bytes, and returns the one for results.
 FILE* TakeStandardStreams();
 // Ctrl-C and a polite request to end both call the handler, and a closed pipe only fails a write.

@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,6 +41,16 @@ absl::StatusOr<void*> OpenLibrary(const std::filesystem::path& path, bool global
 }
 
 void* FindSymbol(void* library, const char* name) { return dlsym(library, name); }
+
+bool PermitTileRegisters() {
+#ifdef SYS_arch_prctl
+  // Linux's ARCH_REQ_XCOMP_PERM and XFEATURE_XTILEDATA, which older headers lack.
+  constexpr int kRequestPermission = 0x1023, kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
+}
 
 FILE* TakeStandardStreams() {
   // The next file to be opened would take the number of a closed stream, and get what is printed.

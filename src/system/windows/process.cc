@@ -37,6 +37,9 @@ void* FindSymbol(void* library, const char* name) {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), name));
 }
 
+// Only server processors have them, and they have not been tried under Windows.
+bool PermitTileRegisters() { return false; }
+
 FILE* TakeStandardStreams() {
   for (FILE* stream : {stdin, stdout, stderr}) _setmode(_fileno(stream), O_BINARY);
   // The console belongs to the shell, which wants its own code page back.

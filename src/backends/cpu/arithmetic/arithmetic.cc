@@ -10,6 +10,7 @@
 #include "backends/cpu/arithmetic/byte_weights-inl.h"
 #include "backends/cpu/arithmetic/half_encoding-inl.h"
 #include "backends/cpu/arithmetic/matmul-inl.h"
+#include "backends/cpu/arithmetic/tile_matmul-inl.h"
 
 namespace salvo::cpu::HWY_NAMESPACE {
 namespace {
@@ -29,10 +30,10 @@ constexpr Arithmetic kHalves{Format::kNative,
                              Multiplication<Format>::Run,
                              Multiplication<Format>::Spin};
 
-template <typename Format>
+template <typename Format, typename Products = Multiplication<Format>>
 constexpr Arithmetic kBytes{
-    Format::kNative,          PanelSize<Format>,           ByteWeights<Format>::EncodePanel,
-    ByteRows<Format>::Encode, Multiplication<Format>::Run, Multiplication<Format>::Spin};
+    Format::kNative,          PanelSize<Format>, ByteWeights<Format>::EncodePanel,
+    ByteRows<Format>::Encode, Products::Run,     Products::Spin};
 
 }  // namespace
 
@@ -43,10 +44,11 @@ Arithmetics MakeArithmetics(DotProducts use) {
   const bool integers = kBf16 ? use.avx512_vnni : use.avx_vnni || use.neon_dot;
   // NOLINTBEGIN(misc-redundant-expression): for targets without those instructions.
   const Arithmetic* int16 = integers ? &kHalves<Int16<kInt16>> : &kHalves<Int16<false>>;
-  return {
-      &kFp32, use.avx512_bf16 ? &kHalves<Bf16<kBf16>> : &kHalves<Bf16<false>>,
-      use.spare_adders ? &kHalves<PairedInt16> : int16,
-      integers ? &kBytes<std::conditional_t<kInt8, Int8<true>, PlainInt8>> : &kBytes<PlainInt8>};
+  using DotInt8 = std::conditional_t<kInt8, Int8<true>, PlainInt8>;
+  const Arithmetic* int8 = integers ? &kBytes<DotInt8> : &kBytes<PlainInt8>;
+  return {&kFp32, use.avx512_bf16 ? &kHalves<Bf16<kBf16>> : &kHalves<Bf16<false>>,
+          use.spare_adders ? &kHalves<PairedInt16> : int16,
+          use.amx_int8 ? &kBytes<DotInt8, TileMultiplication> : int8};
   // NOLINTEND(misc-redundant-expression)
 }
 

@@ -47,6 +47,10 @@ struct InstructionSet {
 };
 
 const InstructionSet kSets[] = {
+    {"amx",
+     HWY_CHOOSE_AVX3(MakeKernels),
+     HWY_AVX3,
+     {.avx512_vnni = true, .avx512_bf16 = true, .amx_int8 = true}},
     {"avx512-amd",
      HWY_CHOOSE_AVX3(MakeKernels),
      HWY_AVX3,
@@ -81,7 +85,7 @@ std::vector<Kernels> AvailableKernels() {
     if (make && ((hwy::SupportedTargets() | HWY_STATIC_TARGET) & target) &&
         has.avx512_vnni >= needs.avx512_vnni && has.avx512_bf16 >= needs.avx512_bf16 &&
         has.avx_vnni >= needs.avx_vnni && has.neon_dot >= needs.neon_dot &&
-        has.spare_adders >= needs.spare_adders) {
+        has.amx_int8 >= needs.amx_int8 && has.spare_adders >= needs.spare_adders) {
       sets.push_back(make(name, needs));
     }
   }
