@@ -96,6 +96,8 @@ endif
 salvo_tests = executable(
   'salvo_tests',
   test_sources + test_support + manifest,
+  # Unoptimised, they have more sections than Windows' usual object files hold.
+  cpp_args: is_windows ? ['-Wa,-mbig-obj'] : [],
   dependencies: [test_needs, cuda_dep],
   override_options: test_options,
 )

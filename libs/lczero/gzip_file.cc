@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 namespace lczero {
@@ -30,7 +31,12 @@ absl::Status SystemError() {
 
 gzFile OpenAt(const std::string& path, int64_t offset) {
   const int descriptor = open(path.c_str(), kReadFlags);
-  if (descriptor < 0) return nullptr;
+  if (descriptor < 0) {
+    // Windows calls that a lack of permission.
+    std::error_code ignored;
+    if (errno == EACCES) errno = std::filesystem::is_directory(path, ignored) ? EISDIR : EACCES;
+    return nullptr;
+  }
   if (offset > 0) lseek(descriptor, offset, SEEK_SET);
   return gzdopen(descriptor, "rb");
 }

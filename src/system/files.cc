@@ -52,7 +52,7 @@ struct Place {
 
   bool exists() const { return file.kind != FileFacts::kAbsent; }
   bool IsSameFile(const Place& other) const {
-    if (!exists() || !other.exists()) return path == other.path;
+    if (!exists() || !other.exists()) return native::IsSameName(path, other.path);
     return file == other.file && file.kind != FileFacts::kShared;
   }
   bool IsReadFrom(const Place& folder, const FileFilter& is_read) const {

@@ -26,6 +26,8 @@ struct FileFacts {
 };
 FileFacts FactsOf(const std::filesystem::path& path);
 FileFacts FactsOf(int descriptor);
+// For canonical paths to files that do not exist yet.
+bool IsSameName(const std::filesystem::path& a, const std::filesystem::path& b);
 
 // These three set a descriptor for writing, which child processes do not inherit.
 std::error_code Duplicate(int stream, int& descriptor);

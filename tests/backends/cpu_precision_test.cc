@@ -35,7 +35,7 @@ Deviation DeviationOf(Backend& backend, std::span<const chess::Game> games,
 // Every seventh position of some grandmasters' games.
 std::vector<chess::Game> RealPositions(size_t count) {
   std::istringstream text(
-      lczero::ReadInflated(SharedData("games/grandmasters.pgn.gz"), 1 << 20).value());
+      lczero::ReadInflated(SharedData("games/grandmasters.pgn.gz").string(), 1 << 20).value());
   std::vector<chess::Game> positions;
   chess::Game game(chess::StartPosition());
   int plies = 0;
@@ -211,8 +211,8 @@ class TrainedNetwork : public testing::TestWithParam<const char*> {};
 
 TEST_P(TrainedNetwork, AutoPlaysAsFp32Does) {
   SKIP_WITHOUT_SHARED_DATA();
-  ExpectAutoToPlayAsFp32Does(LoadNetwork(SharedData("nets") / GetParam()).value(), GetParam(),
-                             2000);
+  ExpectAutoToPlayAsFp32Does(LoadNetwork((SharedData("nets") / GetParam()).string()).value(),
+                             GetParam(), 2000);
 }
 
 INSTANTIATE_TEST_SUITE_P(Published, TrainedNetwork,

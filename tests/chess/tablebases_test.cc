@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "absl/strings/str_cat.h"
+#include "base/path_list.h"
 #include "chess/epd.h"
 #include "chess/movegen.h"
 #include "chess/syzygy/checksum.h"
@@ -93,7 +94,7 @@ TEST(Tablebases, HaveASampleWithoutCapturesForEachMaterial) {
 
 TEST(Tablebases, GiveThePublishedResults) {
   SKIP_WITHOUT_SHARED_DATA();
-  const Tablebases tables(SharedData("syzygy"));
+  const Tablebases tables(SharedData("syzygy").string());
   EXPECT_THAT(tables.inventory().faults, testing::IsEmpty());
   EXPECT_EQ(tables.inventory().wdl_files, 35);
   EXPECT_EQ(tables.inventory().most_pieces, 4);
@@ -120,7 +121,8 @@ TEST(Tablebases, GiveThePublishedResults) {
 TEST(Tablebases, NameWhatTheyCannotUse) {
   const ScratchFolder folder;
   folder.Write("sub/KPvK.rtbw", std::string(3912, 'x'));
-  const Tablebases tables(folder.path() + ":" + folder.path("absent") + ":" + folder.path("sub"));
+  const Tablebases tables(folder.path() + salvo::kPathListSeparator + folder.path("absent") +
+                          salvo::kPathListSeparator + folder.path("sub"));
   EXPECT_THAT(tables.inventory().faults,
               testing::ElementsAre(testing::HasSubstr("subfolders"), testing::HasSubstr("No such"),
                                    testing::HasSubstr("KPvK.rtbw is incomplete")));
@@ -140,7 +142,7 @@ TEST(Tablebases, NameAndAvoidEveryKindOfDamage) {
       const ScratchFolder folder;
       CopyTables(folder, {"KQvK", "KRvK", "KQvKR"});
       const Tablebases tables(
-          std::filesystem::path(folder.Write("KQvKR" + kind, bytes)).parent_path());
+          std::filesystem::path(folder.Write("KQvKR" + kind, bytes)).parent_path().string());
       EXPECT_THAT(tables.inventory().faults,
                   testing::ElementsAre(testing::HasSubstr("KQvKR" + kind)));
       EXPECT_TRUE(tables.ProbeDtz(PositionOf(kQueenAgainstRook)).empty());
@@ -179,7 +181,7 @@ TEST(Tablebases, EachSeeOnlyTheirOwnAtOnce) {
   CopyTables(folder, {"KQvK", "KQvKR", "KQvKN"});
   folder.Write("KQvKR.rtbw", TableBytes("KQvKR.rtbw").replace(64, 4096, 4096, 'x'));
   const Tablebases few(folder.path());
-  const Tablebases all(SharedData("syzygy"));
+  const Tablebases all(SharedData("syzygy").string());
   const Position takes_the_queen = PositionOf("8/2k5/8/8/2n5/8/1Q2K3/8 b");
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {

@@ -23,10 +23,14 @@ class CommandLine : public testing::Test {
     folder.Write("input", input);
     SetEnvironment("XDG_DATA_HOME=data");
     SetEnvironment("XDG_DATA_DIRS=data");
-    // In words that both sh and Windows' cmd take.
-    const std::string command = "cd \"" + folder.path() + "\" && \"" SALVO_PROGRAM "\" " +
-                                arguments + " <input >output 2>&1";
+    // In words that both sh and Windows' cmd take. The latter drops a quote at the very start.
+    const std::filesystem::path program = std::filesystem::absolute(SALVO_PROGRAM).make_preferred();
+    const std::string command =
+        "cd . && \"" + program.string() + "\" " + arguments + " <input >output 2>&1";
+    const std::filesystem::path home = std::filesystem::current_path();
+    std::filesystem::current_path(folder.path());
     const int result = std::system(command.c_str());
+    std::filesystem::current_path(home);
     std::ostringstream output;
     output << std::ifstream(folder.path("output")).rdbuf();
     EXPECT_THAT(result, testing::AnyOf(status, status << 8)) << arguments << "\n" << output.str();
@@ -51,7 +55,7 @@ TEST_F(CommandLine, FindsANetworkInLc0sFolder) {
   folder.Write("data/lc0/networks/3f2a",
                lczero::SerializeExactly(GenerateNetworkFile({.channels = 64})));
   folder.Write("data/lc0/newer-but-no-network", std::string(600'000, 'x'));
-  EXPECT_THAT(Salvo("", "isready\n"), HasSubstr("with network data/lc0/networks/3f2a"));
+  EXPECT_THAT(Salvo("", "isready\n"), AllOf(HasSubstr("with network data"), HasSubstr("3f2a")));
 }
 
 TEST_F(CommandLine, HelpsAndGivesItsVersion) {

@@ -27,8 +27,11 @@ class NetworkFileTest : public testing::Test {
 TEST_F(NetworkFileTest, ReadsPlainAndGzippedFilesWhateverTheirName) {
   EXPECT_EQ(Read(bytes).value().tensors, file.tensors);
   EXPECT_EQ(Read(lczero::Gzip(bytes)).value().tensors, file.tensors);
+  EXPECT_TRUE(LooksLikeNetworkFile(folder.path("net")));
+#ifndef _WIN32
   std::filesystem::create_symlink(folder.path("net"), folder.path("link"));
   EXPECT_TRUE(LooksLikeNetworkFile(folder.path("link")));
+#endif
   EXPECT_FALSE(LooksLikeNetworkFile(folder.Write("notes", "some text")));
 }
 

@@ -34,7 +34,7 @@ chess::Ending PlayOut(SearchRig& rig, const std::string& fen, int nodes) {
 std::string CopyOfTables(const ScratchFolder& folder, const std::string& extension) {
   for (const auto& file : std::filesystem::directory_iterator(SharedData("syzygy"))) {
     if (file.path().extension() != extension) continue;
-    std::filesystem::create_symlink(file.path(), folder.path(file.path().filename()));
+    std::filesystem::copy_file(file.path(), folder.path(file.path().filename().string()));
   }
   return folder.path();
 }
@@ -79,7 +79,7 @@ TEST(Tablebases, WinWithOrWithoutDistances) {
 
 TEST(Tablebases, WinTheLongestEndingsInsideTheFiftyMoves) {
   SKIP_WITHOUT_SHARED_DATA();
-  const Tablebases tables(SharedData("syzygy"));
+  const Tablebases tables(SharedData("syzygy").string());
   for (const char* fen : {"8/8/8/4k3/8/8/8/KBN5 w", "8/8/2r5/3k4/8/8/8/K5Q1 w"}) {
     SearchRig rig;
     rig.tablebases = &tables;
@@ -89,7 +89,7 @@ TEST(Tablebases, WinTheLongestEndingsInsideTheFiftyMoves) {
 
 TEST(Tablebases, ProveTheWayIntoThem) {
   SKIP_WITHOUT_SHARED_DATA();
-  const Tablebases tables(SharedData("syzygy"));
+  const Tablebases tables(SharedData("syzygy").string());
   SearchRig rig;
   rig.tablebases = &tables;
   const Report report = rig.Run(GameFrom("7k/7p/8/3r4/8/8/8/K2Q4 w"), 5000);

@@ -151,7 +151,7 @@ TEST(KeptGraph, IsAsSoundAsAFreshOneOverRandomQuestions) {
 
 TEST(KeptGraph, IsAsSoundAsAFreshOneAroundTheTablebases) {
   SKIP_WITHOUT_SHARED_DATA();
-  const chess::Tablebases tablebases(SharedData("syzygy"));
+  const chess::Tablebases tablebases(SharedData("syzygy").string());
   Shortfall shortfall;
   for (int seed = 0; seed < 12; ++seed)
     CompareKeptWithFresh("4k3/8/8/8/8/2r5/1Q6/K6n w - - 3 1", seed, &tablebases, shortfall);

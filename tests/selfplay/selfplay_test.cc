@@ -30,7 +30,7 @@ TEST(GameRecorder, WritesWhatLc0DidWhereTheSearchDoesNotEnter) {
       game.Play(move);
     }
     const bool resigned = game.ending() == chess::Ending::kNone;
-    lczero::RecordReader reader(SharedData("training/recorded") / (name + ".gz"));
+    lczero::RecordReader reader(SharedData("training/recorded/" + name + ".gz").string());
     TrainingRecord theirs;
     std::set<int> offsets;
     for (const TrainingRecord& ours : recorder.Finish(

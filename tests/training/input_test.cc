@@ -165,8 +165,8 @@ TEST(TrainingRecords, ThatLc0AndItsToolsWroteAreAllRead) {
   for (const auto& [name, records] : published) {
     const DataSummary summary =
         SummariseData(
-            {SharedData("training") / name}, [](const auto& fault) { ADD_FAILURE() << fault; },
-            [](double) {})
+            {(SharedData("training") / name).string()},
+            [](const auto& fault) { ADD_FAILURE() << fault; }, [](double) {})
             .value();
     EXPECT_EQ(summary.versions, records);
     EXPECT_TRUE(records.contains(4) || summary.games == summary.files) << name;

@@ -39,6 +39,8 @@ FileFacts FactsOf(int descriptor) {
   return fstat(descriptor, &file) == 0 ? FactsFrom(file) : FileFacts();
 }
 
+bool IsSameName(const std::filesystem::path& a, const std::filesystem::path& b) { return a == b; }
+
 std::error_code Duplicate(int stream, int& descriptor) {
   descriptor = fcntl(stream, F_DUPFD_CLOEXEC, 0);
   return ErrorUnless(descriptor >= 0);

@@ -52,6 +52,11 @@ FileFacts FactsOf(const std::filesystem::path& path) {
 
 FileFacts FactsOf(int descriptor) { return FactsFrom(HandleOf(descriptor)); }
 
+bool IsSameName(const std::filesystem::path& a, const std::filesystem::path& b) {
+  return CompareStringOrdinal(a.lexically_normal().c_str(), -1, b.lexically_normal().c_str(), -1,
+                              /*bIgnoreCase=*/TRUE) == CSTR_EQUAL;
+}
+
 std::error_code Duplicate(int stream, int& descriptor) {
   descriptor = dup(stream);
   if (descriptor < 0) return {errno, std::generic_category()};
