@@ -134,11 +134,10 @@ int Search::BatchCapacity() const {
 Minibatch::Quota Search::NextQuota() const {
   const auto nodes = static_cast<double>(progress().nodes);
   const auto concurrent = static_cast<double>(minibatches_.size());
-  double leaves = std::min(BatchCapacity(), batch_limit_.load(std::memory_order_relaxed));
-  if (options_.minibatch_size == 0) {
-    leaves = std::clamp(HarmlessBatchSize(nodes, traits().cheap_batch) / std::sqrt(concurrent), 1.0,
-                        leaves);
-  }
+  const double most = std::min(BatchCapacity(), batch_limit_.load(std::memory_order_relaxed));
+  // Whoever names a size says that it is cheap, but a small graph still cannot bear it.
+  const int cheap = options_.minibatch_size > 0 ? options_.minibatch_size : traits().cheap_batch;
+  double leaves = std::clamp(HarmlessBatchSize(nodes, cheap) / std::sqrt(concurrent), 1.0, most);
   // Together the minibatches must not overflow an edge's count of visits in flight.
   const double in_flight = UINT16_MAX / concurrent;
   leaves = std::min(leaves, in_flight / 8);

@@ -164,6 +164,24 @@ TEST(Search, ABatchAtMostDoublesTheVisitsOfAMove) {
   EXPECT_GT(largest, 64);
 }
 
+TEST(Search, ReachesANamedBatchSizeOnlyAsItGrows) {
+  SearchRig rig;
+  rig.options.minibatch_size = 256;
+  Search search(GameFrom(kMiddlegame), {}, rig.options, {*rig.store, rig.evaluator, rig.random});
+  ASSERT_EQ(search.Start(1), absl::OkStatus());
+  Minibatch& minibatch = search.minibatch(0);
+  int largest = 0;
+  while (search.progress().nodes < 30'000) {
+    ASSERT_TRUE(search.Gather(minibatch));
+    ASSERT_LE(minibatch.request().size(), 1 + search.progress().nodes / 10);
+    largest = std::max(largest, minibatch.request().size());
+    minibatch.request().Submit({});
+    ASSERT_EQ(minibatch.request().Await(), absl::OkStatus());
+    search.Finish(minibatch, /*evaluated=*/true);
+  }
+  EXPECT_EQ(largest, 256);
+}
+
 TEST(Search, IsRepeatableOnOneThread) {
   const chess::Game game = GameFrom(kMiddlegame);
   EXPECT_EQ(VisitsByMove(SearchRig().Run(game, 5000)), VisitsByMove(SearchRig().Run(game, 5000)));

@@ -66,7 +66,8 @@ void DeclareEngineOptions(OptionSet& options, EngineOptions& engine,
   SearchOptions& search = engine.search;
 
   options.Add({"minibatch-size", "MinibatchSize"}, search.minibatch_size, 0, 1024,
-              "The most positions evaluated at once. 0 follows the search's size and the backend.");
+              "The most positions evaluated at once, which a search reaches as it grows. 0 takes "
+              "the backend's best size.");
   options.Add({"max-prefetch", "MaxPrefetch"}, search.max_prefetch, 0, 1024,
               "Tops small batches up to this size with likely positions, where the backend makes "
               "that nearly free.");
