@@ -95,7 +95,9 @@ class Trials:
 
 def describe(gains: list[float]) -> str:
     reach = 1.96 * statistics.stdev(gains) / math.sqrt(len(gains))
-    return f"{1000 * statistics.mean(gains):+.2f} ± {1000 * reach:.2f} thousandths of a point a move"
+    return (
+        f"{1000 * statistics.mean(gains):+.2f} ± {1000 * reach:.2f} thousandths of a point a move"
+    )
 
 
 def trial_parser(description: str | None) -> argparse.ArgumentParser:

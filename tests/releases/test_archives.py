@@ -80,7 +80,16 @@ def test_it_needs_only_the_systems_own_libraries_and_has_its_licences(releases, 
     assert release.libraries()
     assert [name for name in release.libraries() if not re.fullmatch(own, name)] == []
     licences = " ".join(path.name for path in (release.program.parent / "licences").iterdir())
-    for library in ("abs", "fathom", "highway", "libarchive", "zstd", "json", "protozero", "cutlass"):
+    for library in (
+        "abs",
+        "fathom",
+        "highway",
+        "libarchive",
+        "zstd",
+        "json",
+        "protozero",
+        "cutlass",
+    ):
         assert library in licences
 
 
