@@ -52,11 +52,13 @@ absl::Status SettleLabels(const OptionSet& flags, LabelOptions& options, bool pl
                                    {"--engine-options", by_engine},
                                    {"--depth", by_engine},
                                    {"--multipv", by_engine},
+                                   {"--policy-centipawns", options.teacher.lines > 1},
                                    {"--weights", by_network},
                                    {"--nodes", by_engine || by_network},
                                    {"--games", by_engine},
                                    {"--seed", plays},
                                    {"--random-moves", plays},
+                                   {"--detours", plays},
                                    {"--skip-plies", !plays},
                                    {"--min-clock", !plays}}) {
     if (!used && flags.Changed(flag))
@@ -118,6 +120,9 @@ class DataCommand {
     flags_.Add({"depth", ""}, options_.teacher.depth, -1, 1000, "The engine's depth.");
     flags_.Add({"multipv", ""}, options_.teacher.lines, 1, 255,
                "How many of the engine's moves share the policy.");
+    flags_.Add({"policy-centipawns", ""}, options_.teacher.policy_centipawns, 0, 10'000,
+               "A move's share falls by e for this many centipawns, or for more where one side is "
+               "far ahead. 0 takes 0.05 of Q instead.");
     flags_
         .Add({"games", ""}, play_.games, 0, INT32_MAX,
              "Has the engine play this many varied games of its own. Any files are then books of "
@@ -125,6 +130,9 @@ class DataCommand {
         .FreeOnResume();
     flags_.Add({"random-moves", ""}, play_.random_move_share, 0, 1,
                "The share of their moves that is drawn from all the legal ones.");
+    flags_.Add({"detours", ""}, play_.detour_share, 0, 1,
+               "The share of their undecided positions in which a random move, often a capture or "
+               "a check, is labelled too but not played.");
     flags_.Add({"seed", ""}, play_.seed, 0, INT64_MAX, "Decides their openings and moves.");
     flags_.Add({"input-format", ""}, input_format_, 1, 133,
                "lc0's number for the input of the network to be trained.");

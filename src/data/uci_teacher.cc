@@ -21,7 +21,24 @@ struct TeacherLine {
   chess::Move move{};
   lczero::Estimate estimate;
   bool mate = false;
+  int score = 0;  // In centipawns, unless it mates.
 };
+
+// Against the best line's 1.
+float WeightOf(const TeacherLine& line, const TeacherLine& best, float policy_centipawns) {
+  constexpr float kQScale = 0.05f;
+  // Beyond this lead, what matters is the share of it that a move gives away.
+  constexpr float kClearLead = 300;
+  // Neither measure can tell a mate from a slower win.
+  if (best.mate) return line.rank == 1 ? 1 : 0;
+  if (policy_centipawns == 0)
+    return std::exp(std::min(line.estimate.q - best.estimate.q, 0.0f) / kQScale);
+  if (line.mate) return line.score > 0 ? 1 : 0;
+  const auto worth = [&](int score) {
+    return kClearLead * std::asinh(static_cast<float>(score) / kClearLead);
+  };
+  return std::exp(std::min(worth(line.score) - worth(best.score), 0.0f) / policy_centipawns);
+}
 
 std::optional<TeacherLine> ParseInfo(const std::string& text, const chess::Position& position) {
   const std::vector<absl::string_view> words = absl::StrSplit(text, ' ', absl::SkipEmpty());
@@ -30,7 +47,7 @@ std::optional<TeacherLine> ParseInfo(const std::string& text, const chess::Posit
     return words.end() - found > 1 ? found[1] : "";
   };
   TeacherLine line;
-  int score = 0;
+  int& score = line.score;
   line.mate = absl::SimpleAtoi(after("mate"), &score);
   const std::optional<chess::Move> move = chess::ParseUci(position, std::string(after("pv")));
   if (!move || !after("string").empty() || (!line.mate && !absl::SimpleAtoi(after("cp"), &score)))
@@ -93,12 +110,8 @@ absl::StatusOr<Label> UciTeacher::Judge(const chess::Game& game) {
     return Fault("it gave no legal move with a score in " + chess::ToFen(position));
   const TeacherLine& best = lines[1];
   Label label{.weights = {}, .best_move = best.move, .best = best.estimate, .proven = best.mate};
-  for (const auto& [rank, line] : lines) {
-    // Q cannot tell a mate from a slower win.
-    if (rank == 1 || !best.mate)
-      label.weights.emplace_back(
-          line.move, std::exp(std::min(line.estimate.q - best.estimate.q, 0.0f) / 0.05f));
-  }
+  for (const auto& [rank, line] : lines)
+    label.weights.emplace_back(line.move, WeightOf(line, best, options_->policy_centipawns));
   return label;
 }
 

@@ -17,6 +17,8 @@ struct TeacherOptions {
   int64_t nodes = -1;
   int depth = -1;
   int lines = 1;
+  // A line's weight falls by e for this many centipawns, or if this is 0, for 0.05 of Q.
+  float policy_centipawns = 0;
 };
 
 // Any UCI engine, as a source of labels. The errors name it.
@@ -25,7 +27,6 @@ class UciTeacher {
   static absl::StatusOr<UciTeacher> Start(const TeacherOptions& options);
 
   void NewGame(bool chess960);
-  // With several lines, each move's weight falls by e for every 0.05 that its Q is behind.
   absl::StatusOr<Label> Judge(const chess::Game& game);
 
  private:
