@@ -86,6 +86,7 @@ struct Convolution {
   const float* filters;
   NumberFormat x_format = NumberFormat::kFp32;
   NumberFormat result_format = NumberFormat::kFp32;  // Of y, and of x's gradient.
+  bool x_is_input = false;  // Of the whole graph: it is mostly zeros, and has no gradient.
 };
 
 struct Convolve {

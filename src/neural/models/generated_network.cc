@@ -57,15 +57,19 @@ absl::StatusOr<NetworkShape> ParseShape(const std::string& text) {
                         .summary_channels = 128,
                         .summary_hidden = 128};
   }
+  const bool lean = lower.starts_with('a');
   const std::pair<std::string, std::string> sizes =
-      absl::StrSplit(absl::StripPrefix(lower, "t"), absl::MaxSplits('x', 1));
-  NetworkShape shape{.summary_channels = 32, .summary_hidden = 128};
+      absl::StrSplit(absl::StripPrefix(lower, lean ? "a" : "t"), absl::MaxSplits('x', 1));
+  // The usual heads take over half of a narrow tower's weights, and learn no more for it.
+  NetworkShape shape{.attention_policy = lean,
+                     .summary_channels = lean ? 16 : 32,
+                     .summary_hidden = lean ? 64 : 128};
   if (!absl::SimpleAtoi(sizes.first, &shape.blocks) ||
       !absl::SimpleAtoi(sizes.second, &shape.channels) || shape.blocks < 0 ||
       shape.blocks > kMaxBlocks || shape.channels < 1 || shape.channels > kMaxChannels ||
       shape.blocks * shape.channels * shape.channels > kMaxVolume) {
     return absl::InvalidArgumentError(absl::StrCat(
-        "--shape must be like 20x256 or t10x256, up to 64x768 or 36x1024, not '", text, "'"));
+        "--shape must be like 20x256, a4x32 or t10x256, up to 64x768 or 36x1024, not '", text, "'"));
   }
   shape.se_hidden = std::clamp(shape.channels / 4, 1, 32);
   if (!lower.starts_with('t')) return shape;

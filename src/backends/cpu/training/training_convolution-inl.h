@@ -32,7 +32,6 @@ class TrainingConvolution {
     ToPoints<Input>(layer_.x, layer_.inputs, tiles_, x_);
     Multiply(layer_.outputs, layer_.inputs, tiles_, w_, y_.Transposed(), x_);
     FromPoints<Filter>(w_, layer_.inputs, layer_.outputs, back.filter_gradient);
-    if (!back.x_gradient) return;
     ToPoints<Filter>(layer_.filters, layer_.inputs, layer_.outputs, w_);
     Multiply(tiles_, layer_.inputs, layer_.outputs, x_, y_, w_);
     std::fill_n(back.x_gradient, size_t{16} * tiles_ * layer_.inputs, 0.0f);

@@ -5,6 +5,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/training/training_kernels.cc"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/training/sparse_convolution-inl.h"
 #include "backends/cpu/training/training_convolution-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -60,9 +61,11 @@ void Run(const graph::Instruction& next, float* scratch) {
   } else if (const auto* product = std::get_if<Multiply>(&next)) {
     GeneralProduct::Run(*product, scratch);
   } else if (const auto* forward = std::get_if<Convolve>(&next)) {
-    TrainingConvolution(forward->layer, scratch).Forward(forward->y);
+    forward->layer.x_is_input ? SparseConvolution(forward->layer, scratch).Forward(forward->y)
+                              : TrainingConvolution(forward->layer, scratch).Forward(forward->y);
   } else if (const auto* back = std::get_if<ConvolveBack>(&next)) {
-    TrainingConvolution(back->layer, scratch).Backward(*back);
+    back->layer.x_is_input ? SparseConvolution(back->layer, scratch).Backward(*back)
+                           : TrainingConvolution(back->layer, scratch).Backward(*back);
   } else {
     AddUpColumns(std::get<SumColumns>(next));
   }
