@@ -2,14 +2,17 @@
 
 import json
 import math
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import chess
 import chess.engine
 import chess.pgn
 import pytest
-from conftest import SALVO, salvo
+from conftest import PATIENCE, ROOT, SALVO, salvo
 from test_records import check_ranges, records
 
 GAMES = [
@@ -66,6 +69,66 @@ def test_a_teacher_plays_varied_games_that_resume(club):
         check_ranges(game)
         assert game[-1]["plies_left"] == 1
     assert any(abs(record["best_q"]) > 0.8 for game in games for record in game)
+
+
+def test_detours_follow_the_game_and_have_no_result_of_their_own():
+    teacher = f"--engine={SALVO} --engine-options=Backend=trivial,Threads=1 --nodes=9"
+    salvo(f"data {teacher} --games=1 --detours=1 --dir=out")
+    (game,) = records("out")
+    plies = [record["plies_left"] for record in game]
+    length = int(plies[0])
+    assert plies[:length] == list(range(length, 0, -1))
+    detours = game[length:]
+    assert len(detours) > 5
+    for detour in detours:
+        assert abs(game[length - int(detour["plies_left"]) - 1]["best_q"]) < 0.8
+        assert detour["result_q"] == detour["best_q"]
+
+
+def test_a_policy_by_centipawns_tells_moves_apart_in_a_won_position():
+    scores = {"e2e4": "cp 900", "d2d4": "cp 800", "g2g4": "cp 0", "f2f3": "mate -3"}
+    Path("teacher").write_text(
+        f"""#!{sys.executable}
+import sys
+for line in sys.stdin:
+    word = line.split()[0]
+    if word == "go":
+        for rank, (move, score) in enumerate({scores}.items(), 1):
+            print("info multipv", rank, "score", score, "pv", move)
+    answers = dict(uci="option name MultiPV type spin\\nuciok", isready="readyok", go="bestmove e2e4")
+    print(answers.get(word, ""), flush=True)
+"""
+    )
+    Path("teacher").chmod(0o755)
+    Path("start.epd").write_text(chess.Board().epd())
+    salvo("data start.epd --engine=./teacher --multipv=4 --policy-centipawns=100 --dir=out")
+    ((record,),) = records("out")
+    weights = [math.exp(3 * math.asinh(score / 300)) for score in (900, 800, 0)]
+    shares = sorted((share for share in record["policy"] if share > 0), reverse=True)
+    assert shares == pytest.approx([weight / sum(weights) for weight in weights], rel=1e-4)
+
+
+@pytest.mark.skipif(not Path("/usr/games/stockfish").exists(), reason="Stockfish is not installed")
+def test_the_recipe_makes_a_network_resumes_and_trains_it_further():
+    Path("8moves_v3-sample.pgn").write_text("1. e4 e5 2. Nf3 *")
+    Path("FRC_openings.epd").write_text("bbqnnrkr/pppppppp/8/8/8/8/PPPPPPPP/BBQNNRKR w KQkq - 0 1")
+    script = [ROOT / "scripts/train-network"]
+    environment = os.environ | {"SALVO": str(SALVO), "SHRINK": "2000"}
+
+    def run(*arguments):
+        result = subprocess.run(
+            [*script, *arguments], env=environment, capture_output=True, text=True, timeout=PATIENCE
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout + result.stderr
+
+    run("own", ".")
+    network = Path("own/run/net.pb.gz").read_bytes()
+    assert "The run is complete" in run("own", ".")
+    assert Path("own/run/net.pb.gz").read_bytes() == network
+    run("more", ".", "own/run/net.pb.gz")
+    assert list(records("more/wide")) != list(records("own/wide"))
+    assert "Nodes searched" in salvo("bench --num-positions=1 --nodes=9 -w more/run/net.pb.gz")
 
 
 def test_scores_agree_with_what_the_engine_says_of_each_position(club):

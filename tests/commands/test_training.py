@@ -54,6 +54,7 @@ def weights(folder):
     "flags",
     [
         "--shape=1x8",
+        "--shape=a1x8",
         "--shape=t1x8",
         "--shape=t1x8 --optimizer=muon",
         "--shape=1x8 --no-squeeze-excitation --optimizer=sgd",

@@ -37,7 +37,8 @@ struct NetworkShape {
 };
 
 // "6x64" is a tower of 6 blocks and 64 channels, and "t10x256" a transformer of 10 encoders. Both
-// have the heads and proportions that are customary for lc0. "bt4" is the shape of lc0's BT4.
+// have the heads and proportions that are customary for lc0. "a6x64" is that tower with an
+// attention policy and narrower heads, and "bt4" is the shape of lc0's BT4.
 absl::StatusOr<NetworkShape> ParseShape(const std::string& text);
 
 }  // namespace salvo
