@@ -21,7 +21,6 @@ std::vector<int> BatchSizesUpTo(int largest) {
 
 absl::Status TimeBatchSizes(Backend& backend, int rounds, BackendTraits& traits,
                             double most_seconds) {
-  constexpr double kNearlyAsLong = 1.25;
   constexpr double kClearlyFaster = 1.03;  // A larger batch weakens the search, so it must be.
   std::vector<int>& sizes = traits.batch_sizes;
   double seconds_for_fewest = 0;
@@ -29,7 +28,7 @@ absl::Status TimeBatchSizes(Backend& backend, int rounds, BackendTraits& traits,
   for (size_t i = 0; i < sizes.size(); ++i) {
     ASSIGN_OR_RETURN(const double seconds, TimeBatch(backend, sizes[i], rounds));
     if (i == 0) seconds_for_fewest = seconds;
-    if (seconds <= kNearlyAsLong * seconds_for_fewest) traits.cheap_batch = sizes[i];
+    if (seconds <= BackendTraits::kNearlyAsLong * seconds_for_fewest) traits.cheap_batch = sizes[i];
     if (sizes[i] / seconds > kClearlyFaster * best_rate) {
       best_rate = sizes[i] / seconds;
       traits.best_batch = sizes[i];

@@ -10,9 +10,10 @@ void DeclareTrainingFlags(OptionSet& flags, TrainingOptions& options, Toggle& te
   LearnerOptions& learner = options.learner;
   flags.Add({"dir", ""}, options.folder, "The run's folder. If it holds a run, that resumes.")
       .FreeOnResume();
-  flags.Add({"shape", ""}, options.shape,
-            "Starts from a new network: 6x64 is a tower of 6 blocks and 64 channels, a6x64 one with "
-            "an attention policy and lean heads, and t10x256 a transformer.");
+  flags.Add(
+      {"shape", ""}, options.shape,
+      "Starts from a new network: 6x64 is a tower of 6 blocks and 64 channels, a6x64 one with "
+      "an attention policy and lean heads, and t10x256 a transformer.");
   flags.Add({"squeeze-excitation", ""}, options.squeeze_excitation, "Whether a new tower has it.");
   flags
       .Add({"steps", ""}, options.steps, 1, 1'000'000'000,

@@ -85,8 +85,8 @@ absl::StatusOr<std::vector<lczero::TrainingRecord>> PlayGame(UciTeacher& teacher
     game.Play(move);
   }
   const int if_mated = game.position().side_to_move() == chess::kWhite ? -1 : 1;
-  std::vector<lczero::TrainingRecord> records = recorder.Finish(
-      game.ending() == chess::Ending::kCheckmate ? if_mated : 0, &game.position());
+  std::vector<lczero::TrainingRecord> records =
+      recorder.Finish(game.ending() == chess::Ending::kCheckmate ? if_mated : 0, &game.position());
   // A detour has no result of its own.
   std::ranges::copy(detours.Finish(std::nullopt, &game.position()), std::back_inserter(records));
   return records;

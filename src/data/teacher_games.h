@@ -14,7 +14,7 @@ struct TeacherGameOptions {
   int64_t seed = 1;
   // In level positions, over many games.
   float random_move_share = 0.04f;
-  float detour_share = 0;  // Of the positions that are not yet decided.
+  float detour_share = 0;                // Of the positions that are not yet decided.
   std::vector<chess::PgnGame> openings;  // Each game leaves one of these at a random ply.
 };
 

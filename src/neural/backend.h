@@ -49,6 +49,8 @@ class Batch {
 
 // How to keep a backend busy.
 struct BackendTraits {
+  static constexpr double kNearlyAsLong = 1.25;  // A cheap batch's time, against the smallest's.
+
   std::string description;
   NetworkTraits network;
   int best_batch = 1;                 // Larger batches gain little.

@@ -29,7 +29,7 @@ Lowered LowerOp(const op::Linear& op, const Site& at, const Buffers& in) {
   const Buffer y = w->New(at.shape);
   const int inputs = x.shape.channels;
   const int outputs = y.shape.channels;
-  const instruction::Convolution layer{w->positions(), inputs,   outputs, x.data,
+  const instruction::Convolution layer{w->positions(), inputs,   outputs,  x.data,
                                        weights.data,   x.format, y.format, !at.wants_gradient[0]};
   if (op.kernel == 3) {
     w->Emit(instruction::Convolve{layer, y.data});

@@ -30,10 +30,10 @@ BackendTraits TraitsFor(const RandomSettings& settings) {
   traits.best_batch = settings.delayed() ? 512 : 256;
   if (settings.delayed()) {
     traits.threads = traits.batches_in_flight = 2;  // As for a GPU.
-    // The batch at which positions add a quarter to the fixed cost.
-    traits.cheap_batch = static_cast<int>(
-        std::clamp(settings.batch_delay / (4 * settings.position_delay + Delay(1e-9)), 1.0,
-                   static_cast<double>(traits.best_batch)));
+    const auto spare = (BackendTraits::kNearlyAsLong - 1) * settings.batch_delay;
+    traits.cheap_batch =
+        static_cast<int>(std::clamp(spare / (settings.position_delay + Delay(1e-9)), 1.0,
+                                    static_cast<double>(traits.best_batch)));
   }
   return traits;
 }

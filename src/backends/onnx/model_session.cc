@@ -36,7 +36,7 @@ absl::Status ModelSession::Open(const OnnxNetwork& network, const SessionSetting
     MakeFolder(folder).IgnoreError();  // The provider says if it cannot do without.
     return folder.string();
   };
-  if (settings.provider->append) {
+  if (settings.provider->on_gpu()) {
     const absl::Status appended = settings.provider->append(
         {*runtime_, options.get(), settings.gpu, network.input.type == onnx::ElementType::kFloat16,
          network.input.name, smallest_batch, largest_batch, cache_folder});

@@ -73,7 +73,7 @@ class OnnxBackend : public Backend {
     std::future<absl::Status> result_;
   };
 
-  bool on_processor() const { return settings_.session.provider->append == nullptr; }
+  bool on_processor() const { return !settings_.session.provider->on_gpu(); }
   int largest_batch() const {
     return traits_.batch_sizes.empty() ? traits_.best_batch : traits_.batch_sizes.back();
   }

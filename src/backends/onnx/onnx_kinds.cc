@@ -30,7 +30,7 @@ absl::Status ReadBatchSizes(BackendOptions& options, Settings& settings) {
   settings.session_for_each_size = batch > 0;
   if (batch > 0) {
     for (int step = 1; step <= steps; ++step) sizes.push_back(step * batch);
-  } else if (provider.append || options.Has("max_batch") || options.Has("min_batch")) {
+  } else if (provider.on_gpu() || options.Has("max_batch") || options.Has("min_batch")) {
     // A provider chooses its kernels anew for each shape that it meets, so there must be few.
     sizes = BatchSizesUpTo(most);
   }
@@ -41,7 +41,7 @@ absl::Status ReadBatchSizes(BackendOptions& options, Settings& settings) {
 
 absl::StatusOr<Request> ReadRequest(const Provider& provider, const BackendSetup& setup) {
   BackendOptions& options = setup.options;
-  const bool on_gpu = provider.append != nullptr;
+  const bool on_gpu = provider.on_gpu();
   Request request;
   SessionSettings& session = request.settings.session;
   session.provider = &provider;
@@ -97,7 +97,7 @@ MadeBackend MakeForModel(OnnxNetwork network, Request request, const BackendSetu
     processor.batch_sizes = request.settings.batch_sizes = {static_cast<int>(batch)};
   }
   std::optional<Comparison> comparison;
-  if (setup.checks && request.settings.session.provider->append) {
+  if (setup.checks && request.settings.session.provider->on_gpu()) {
     ASSIGN_OR_RETURN(const std::unique_ptr<Backend> oracle, MakeBackend(network, processor));
     ASSIGN_OR_RETURN(comparison, Comparison::With(*oracle));
   }
@@ -140,7 +140,7 @@ MadeBackend Make(const Provider& provider, const BackendSetup& setup) {
 // None for a provider that the library lacks, so that `selftest` lists only what could run.
 BackendModes ModesOf(const Provider& provider) {
   // TF32 is on by default in NVIDIA's providers, and providers may sum in fp16.
-  if (!provider.append) return {{{"", 0.001}}, {}, {}};
+  if (!provider.on_gpu()) return {{{"", 0.001}}, {}, {}};
   if (!provider.Probe(0).ok()) return {};
   return {{{"fp16=false", 0.01}, {"fp16=true", 0.03}}, {}, {"fp16"}};
 }

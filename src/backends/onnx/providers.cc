@@ -126,7 +126,7 @@ absl::StatusOr<std::string> Provider::Probe(int gpu) const {
   } else if (!runtime->WasBuiltWith(name)) {
     return absl::FailedPreconditionError(absl::StrCat(description, " was built without ", name));
   }
-  return append ? absl::StrCat("GPU ", gpu, ", ", description) : description;
+  return on_gpu() ? absl::StrCat("GPU ", gpu, ", ", description) : description;
 }
 
 }  // namespace salvo::ort

@@ -25,6 +25,7 @@ struct ProviderSetup {
 struct Provider {
   // Says what it runs on, or why it cannot. It is quick, and makes no session.
   absl::StatusOr<std::string> Probe(int gpu) const;
+  bool on_gpu() const { return append != nullptr; }
 
   const char* backend;                           // lc0's name for it.
   const char* name;                              // The runtime's.

@@ -69,7 +69,8 @@ absl::StatusOr<NetworkShape> ParseShape(const std::string& text) {
       shape.blocks > kMaxBlocks || shape.channels < 1 || shape.channels > kMaxChannels ||
       shape.blocks * shape.channels * shape.channels > kMaxVolume) {
     return absl::InvalidArgumentError(absl::StrCat(
-        "--shape must be like 20x256, a4x32 or t10x256, up to 64x768 or 36x1024, not '", text, "'"));
+        "--shape must be like 20x256, a4x32 or t10x256, up to 64x768 or 36x1024, not '", text,
+        "'"));
   }
   shape.se_hidden = std::clamp(shape.channels / 4, 1, 32);
   if (!lower.starts_with('t')) return shape;

@@ -25,12 +25,11 @@ struct SimulatedDevice {
   // The sizes that the GPU backends would find by timing such a device.
   void SetBatchSizes(BackendTraits& traits) const {
     constexpr int kLargest = 1024;
-    constexpr double kNearlyAsLong = 1.25;
     // The fixed cost is then a sixteenth, and twice the batch would gain 3%.
     constexpr double kAmortised = 16;
     traits.best_batch = std::clamp(PositionsWithin(kAmortised * batch_ms), 1, kLargest);
-    traits.cheap_batch =
-        std::clamp(PositionsWithin(kNearlyAsLong * MillisecondsFor(1)), 1, traits.best_batch);
+    traits.cheap_batch = std::clamp(
+        PositionsWithin(BackendTraits::kNearlyAsLong * MillisecondsFor(1)), 1, traits.best_batch);
   }
 
   float batch_ms = 0;
