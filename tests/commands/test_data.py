@@ -95,7 +95,7 @@ for line in sys.stdin:
     if word == "go":
         for rank, (move, score) in enumerate({scores}.items(), 1):
             print("info multipv", rank, "score", score, "pv", move)
-    answers = dict(uci="option name MultiPV type spin\\nuciok", isready="readyok", go="bestmove e2e4")
+    answers = dict(uci="option name MultiPV type spin\\nuciok", isready="readyok", go="bestmove")
     print(answers.get(word, ""), flush=True)
 """
     )
