@@ -20,13 +20,12 @@ struct Level {
 };
 
 // Fitted to the built-in network by bench/strength.py. Another network needs another fit.
-constexpr std::array<Level, 6> kLevels{{
-    {kLowestElo, 8, 20, 1, 2.3f},
-    {1080, 8, 20, 1},
-    {1200, 32, 11, 0.56f},
-    {1400, 110, 6.2f, 0.34f},
-    {1700, 207, 4.74f, 0.26f},
-    {kHighestElo, 3600, 1.745f, 0},
+constexpr std::array<Level, 5> kLevels{{
+    {kLowestElo, 8, 20, 1, 3.4f},
+    {1200, 8, 20, 1},
+    {1400, 50, 9, 0.47f},
+    {1700, 110, 6.2f, 0.34f},
+    {kHighestElo, 900, 1.745f, 0},
 }};
 
 // Ample for those searches, and quick to clear between games.
