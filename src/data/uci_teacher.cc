@@ -47,14 +47,15 @@ std::optional<TeacherLine> ParseInfo(const std::string& text, const chess::Posit
     return words.end() - found > 1 ? found[1] : "";
   };
   TeacherLine line;
-  int& score = line.score;
-  line.mate = absl::SimpleAtoi(after("mate"), &score);
+  line.mate = absl::SimpleAtoi(after("mate"), &line.score);
   const std::optional<chess::Move> move = chess::ParseUci(position, std::string(after("pv")));
-  if (!move || !after("string").empty() || (!line.mate && !absl::SimpleAtoi(after("cp"), &score)))
+  if (!move || !after("string").empty() ||
+      (!line.mate && !absl::SimpleAtoi(after("cp"), &line.score)))
     return std::nullopt;
   if (!absl::SimpleAtoi(after("multipv"), &line.rank)) line.rank = 1;
   line.move = *move;
-  line.estimate = line.mate ? lczero::Estimate{score > 0 ? 1.0f : -1.0f, 0, 0} : EstimateOf(score);
+  line.estimate =
+      line.mate ? lczero::Estimate{line.score > 0 ? 1.0f : -1.0f, 0, 0} : EstimateOf(line.score);
   return line;
 }
 

@@ -60,7 +60,7 @@ absl::StatusOr<NetworkShape> ParseShape(const std::string& text) {
   const bool lean = lower.starts_with('a');
   const std::pair<std::string, std::string> sizes =
       absl::StrSplit(absl::StripPrefix(lower, lean ? "a" : "t"), absl::MaxSplits('x', 1));
-  // The usual heads take over half of a narrow tower's weights, and learn no more for it.
+  // The usual heads would take over half of a narrow tower's weights.
   NetworkShape shape{.attention_policy = lean,
                      .summary_channels = lean ? 16 : 32,
                      .summary_hidden = lean ? 64 : 128};
