@@ -81,6 +81,7 @@ test_sources = threaded_sources + files(
   'neural/network_test.cc',
   'search/endgame_test.cc',
   'search/kept_graph_test.cc',
+  'search/node_test.cc',
   'search/score_test.cc',
   'search/style_test.cc',
   'search/time_budget_test.cc',

@@ -59,7 +59,6 @@ class Value::Mean {
     m_ += weight * value.m_;
   }
 
-  int64_t weight() const { return weight_; }
   Value value() const {
     const double share = 1 / static_cast<double>(weight_);
     // The shift keeps the number positive, so that it rounds to the nearest.

@@ -19,41 +19,57 @@ std::vector<Edge> CopyOfEdges(const NodeStore& store, const LockedNode& node) {
   return {edges.begin(), edges.end()};
 }
 
+void CatchUp(Edge& edge, const Summary& child) {
+  const Value latest = child.value.OnePlyEarlier();
+  // The child keeps the evidence, so winning the visits back costs no evaluation.
+  if (latest.q() < edge.value.q() - kRefuted) edge.visits = 1;
+  edge.value = latest;
+  edge.proof = child.proof.OnePlyEarlier();
+}
+
+struct Refreshed {
+  Summary summary;
+  bool had_news;
+};
+
 // Brings the main lines below a node up to date. An edge learns from its child only when a visit
 // passes, so it may lag behind a search that began further down. It may also count a repetition
-// of a position that now lies before the root, and is no longer a draw.
-Summary Refresh(const Root& root, NodeStore& store, chess::Game& line, NodeId id, double share) {
+// of a position that now lies before the root, and is no longer a draw. Lines without such news
+// stay as they are, since a saved graph's values may be plain means, which refute nothing.
+Refreshed Refresh(const Root& root, NodeStore& store, chess::Game& line, NodeId id, double share) {
+  const Value repeated = Proof::Draw().value().OnePlyEarlier();
   std::vector<Edge> edges = CopyOfEdges(store, store.Lock(id));
   double total = 1;
   for (const Edge& edge : edges) {
     SALVO_ASSERT(edge.in_flight == 0);  // The last search released them all.
     total += edge.visits;
   }
+  bool had_news = false;
   for (Edge& edge : edges) {
     const double own_share = share * edge.visits / total;
     if (edge.proof.known() || own_share < kSmallestShare || root.DepthOf(line) >= kMaxSearchDepth)
       continue;
     line.Play(edge.move);
+    bool lagged = true;
     if (root.EndsInRepetition(line)) {
-      edge.value = Proof::Draw().value().OnePlyEarlier();
+      edge.value = repeated;
     } else if (LockedNode node = store.LockIfPresent(root.KeyOf(line), line.position());
                node && node->evaluated()) {
       edge.child = node.id;
       node.lock.unlock();
-      const Summary child = Refresh(root, store, line, edge.child, own_share);
-      const Value latest = child.value.OnePlyEarlier();
-      // The child keeps the evidence, so winning the visits back costs no evaluation.
-      if (latest.q() < edge.value.q() - kRefuted) edge.visits = 1;
-      edge.value = latest;
-      edge.proof = child.proof.OnePlyEarlier();
+      const auto [child, news_below] = Refresh(root, store, line, edge.child, own_share);
+      lagged = news_below || child.visits != edge.visits || child.proof.known() ||
+               edge.value == repeated;
+      if (lagged) CatchUp(edge, child);
     } else {
       edge.visits = 0;
     }
+    had_news = had_news || lagged;
     line.Undo();
   }
   const LockedNode node = store.Lock(id);
   std::ranges::copy(edges, store.EdgesOf(*node).begin());
-  return Summarize(*node, edges);
+  return {Summarize(*node, edges), had_news};
 }
 
 // What the rules or the graph already prove of the position at the end of the line.
@@ -134,7 +150,7 @@ absl::StatusOr<RootVisits> OpenRootNode(Root& root, NodeStore& store, const Eval
   }
   ASSIGN_OR_RETURN(const bool is_new, OpenEveryMove(root, store, evaluation));
   chess::Game line = root.game;
-  const auto visits = static_cast<int64_t>(Refresh(root, store, line, root.id, 1).visits);
+  const auto visits = static_cast<int64_t>(Refresh(root, store, line, root.id, 1).summary.visits);
   const int own_visit = is_new ? 1 : 0;
   return RootVisits{.kept = visits - own_visit,
                     .added = own_visit + (root.policy_only ? 0 : AdoptProofs(root, store))};

@@ -16,9 +16,9 @@ void RaiseTo(std::atomic<int>& highest, int value) {
   }
 }
 
-// Visits in a batch are chosen without each other's results, which costs a small search dearly: at
-// 800 nodes, batches of 12 lose about what half a doubling gains. The last term balances that
-// against the speed lost, which is little where single positions are cheap.
+// Visits in a batch are chosen without each other's results, which costs a small search dearly. The
+// last term balances that against the speed lost, which is little where single positions are cheap.
+// Faster growth wins games at 1,000 evaluations a move, but loses them at 13,000.
 double HarmlessBatchSize(double nodes, int cheap_batch) {
   return std::min({nodes / 10, 3.8 * std::pow(nodes, 0.45), cheap_batch * std::sqrt(nodes / 64)});
 }

@@ -168,4 +168,4 @@ def test_the_built_in_network_knows_some_chess(converse):
 
 def test_bench_has_its_node_count():
     """Only a change to the search's choices may alter it. This backend needs no arithmetic."""
-    assert "Nodes searched  : 561089\n" in salvo("bench -b random")
+    assert "Nodes searched  : 553503\n" in salvo("bench -b random")

@@ -101,7 +101,7 @@ def test_the_glibc_of_ubuntu_22_04_is_enough(releases, system):
 
 @pytest.mark.parametrize("system", ["windows-x64", "linux-x64"])
 def test_bench_has_the_same_node_count(releases, system):
-    assert "Nodes searched  : 561089\n" in releases(system).run("bench -b random")
+    assert "Nodes searched  : 553503\n" in releases(system).run("bench -b random")
 
 
 @pytest.mark.parametrize("isa", ["neon", "neon-dot"])

@@ -87,6 +87,8 @@ TEST_F(EngineTest, StopsAndGetsReadyWithoutWaitingForABatch) {
 }
 
 TEST_F(EngineTest, KeepsWhatItFoundWhenSteppingBackAndForth) {
+  // With random values, the second search may refute the move, which then loses its visits.
+  options.backend = {"", "random", "uniform=true", 8};
   Run(start, 5000);
   chess::Game later = start;
   later.Play(listener.best);

@@ -58,23 +58,30 @@ class PlainPuct {
     chess::Move move{};
     double prior = 0;
     int visits = 0;
-    double sum = 0;  // For the side to move.
+    double network_value = 0;  // For the side to move, as is `value`.
+    double value = 0;
     std::vector<TreeNode> children = {};
   };
 
-  double Visit(TreeNode& node) {
-    double value = 0;
+  void Visit(TreeNode& node) {
     if (node.children.empty()) {
-      value = Expand(node);
-    } else {
-      TreeNode& child = Choose(node);
-      game_.Play(child.move);
-      value = -Visit(child);
-      game_.Undo();
+      node.value = node.network_value = Expand(node);
+      node.visits = 1;
+      return;
     }
+    TreeNode& chosen = Choose(node);
+    game_.Play(chosen.move);
+    Visit(chosen);
+    game_.Undo();
     ++node.visits;
-    node.sum += value;
-    return value;
+
+    double sum = 0;
+    for (const TreeNode& child : node.children) sum -= child.visits * child.value;
+    const TreeNode& leader = *std::ranges::max_element(
+        node.children, {},
+        [](const TreeNode& child) { return -child.value - 1 / std::sqrt(child.visits); });
+    node.value =
+        (node.network_value + 0.7 * sum - 0.3 * (node.visits - 1) * leader.value) / node.visits;
   }
 
   double Expand(TreeNode& node) {
@@ -99,10 +106,10 @@ class PlainPuct {
   static TreeNode& Choose(TreeNode& node) {
     double visited = 0;
     for (const TreeNode& child : node.children) visited += child.visits > 0 ? child.prior : 0;
-    const double first_play = node.sum / node.visits - 0.33 * std::sqrt(visited);
+    const double first_play = node.value - 0.33 * std::sqrt(visited);
     const double c = 1.745 + 3.894 * std::log((node.visits + 38739.0) / 38739);
     return *std::ranges::max_element(node.children, {}, [&](const TreeNode& child) {
-      return (child.visits > 0 ? -child.sum / child.visits : first_play) +
+      return (child.visits > 0 ? -child.value : first_play) +
              c * child.prior * std::sqrt(std::max(node.visits - 1, 1)) / (1 + child.visits);
     });
   }
@@ -131,10 +138,11 @@ TEST(Search, PlaysAMoveWithFewerVisitsOnlyIfItIsClearlyBetter) {
     if (played.visits >= second.visits) continue;
     ++upsets;
     EXPECT_GT(10 * played.visits, second.visits);
-    EXPECT_GT(played.value.q(), second.value.q());
+    EXPECT_GT(played.value.q() - second.value.q(),
+              0.7 / std::sqrt(played.visits) - 0.7 / std::sqrt(second.visits));
   }
   EXPECT_GT(upsets, 0);
-  EXPECT_LT(upsets, 30);
+  EXPECT_LT(upsets, 40);  // Random values make many, as a move's first visits say little of it.
 }
 
 TEST(Search, HasNoMovesLeftBonusWithoutThatHead) {
@@ -144,15 +152,14 @@ TEST(Search, HasNoMovesLeftBonusWithoutThatHead) {
   EXPECT_EQ(VisitsByMove(eager.Run(game, 2000)), VisitsByMove(SearchRig().Run(game, 2000)));
 }
 
-TEST(Search, ABatchAtMostDoublesTheVisitsOfAMove) {
-  SearchRig rig("trivial", "", 64 << 20, /*cache_slots=*/0);
-  rig.options.minibatch_size = 256;
+// Searches one batch at a time to that many nodes, checking each while it is in flight.
+void GrowBatches(SearchRig& rig, int64_t nodes, int& largest) {
   Search search(GameFrom(kMiddlegame), {}, rig.options, {*rig.store, rig.evaluator, rig.random});
   ASSERT_EQ(search.Start(1), absl::OkStatus());
   Minibatch& minibatch = search.minibatch(0);
-  int largest = 0;
-  while (search.progress().nodes < 5000) {
+  while (search.progress().nodes < nodes) {
     ASSERT_TRUE(search.Gather(minibatch));
+    ASSERT_LE(minibatch.request().size(), 1 + search.progress().nodes / 10);
     for (const MoveReport& move : MakeReport(search, 0).moves) {
       ASSERT_LE(move.edge.in_flight, move.edge.visits + 1);
     }
@@ -161,25 +168,49 @@ TEST(Search, ABatchAtMostDoublesTheVisitsOfAMove) {
     ASSERT_EQ(minibatch.request().Await(), absl::OkStatus());
     search.Finish(minibatch, /*evaluated=*/true);
   }
+}
+
+TEST(Search, ABatchAtMostDoublesTheVisitsOfAMove) {
+  SearchRig rig("trivial", "", 64 << 20, /*cache_slots=*/0);
+  rig.options.minibatch_size = 256;
+  int largest = 0;
+  GrowBatches(rig, 5000, largest);
   EXPECT_GT(largest, 64);
 }
 
-TEST(Search, ReachesANamedBatchSizeOnlyAsItGrows) {
-  SearchRig rig;
-  rig.options.minibatch_size = 256;
-  Search search(GameFrom(kMiddlegame), {}, rig.options, {*rig.store, rig.evaluator, rig.random});
-  ASSERT_EQ(search.Start(1), absl::OkStatus());
-  Minibatch& minibatch = search.minibatch(0);
+// Equal values spread the visits, so that collisions do not cut the batches short.
+int LargestBatch(const std::string& delays, int minibatch_size, int64_t nodes) {
+  SearchRig rig("random", ("uniform=true" + delays).c_str());
+  rig.options.minibatch_size = minibatch_size;
+  rig.options.max_prefetch = 0;
   int largest = 0;
-  while (search.progress().nodes < 30'000) {
-    ASSERT_TRUE(search.Gather(minibatch));
-    ASSERT_LE(minibatch.request().size(), 1 + search.progress().nodes / 10);
-    largest = std::max(largest, minibatch.request().size());
-    minibatch.request().Submit({});
-    ASSERT_EQ(minibatch.request().Await(), absl::OkStatus());
-    search.Finish(minibatch, /*evaluated=*/true);
+  GrowBatches(rig, nodes, largest);
+  return largest;
+}
+
+TEST(Search, ReachesANamedBatchSizeOnlyAsItGrows) { EXPECT_EQ(LargestBatch("", 256, 30'000), 256); }
+
+TEST(Search, GrowsItsBatchesByTheirFixedCost) {
+  EXPECT_EQ(LargestBatch("", 0, 800), 3);
+  // A batch costs as much as 21 positions, and 5 take nearly the time of one.
+  const std::string card = ",delay=0.021,position_delay=0.001";
+  EXPECT_EQ(LargestBatch(card, 0, 800), 17);
+  EXPECT_EQ(LargestBatch(card, 0, 10'000), 62);
+}
+
+TEST(Search, LeavesNothingWaitingAfterABatchThatOverflowed) {
+  // Equal priors spend the windows soonest, and without a cache each refill needs room.
+  SearchRig rig("random", "uniform=true", 64 << 20, /*cache_slots=*/0);
+  rig.options.minibatch_size = 32;
+  const chess::Game game = GameFrom(kMiddlegame);
+  const Report report = rig.Run(game, 30'000);
+  EXPECT_EQ(report.progress.nodes, 30'000);
+  for (NodeId id = 1; id < rig.store->end_id(); ++id) {
+    const LockedNode node = rig.store->Lock(id);
+    ASSERT_NE(node->state, Node::State::kRefilling);
+    ASSERT_NE(node->state, Node::State::kEvaluating);
+    for (const Edge& edge : rig.store->EdgesOf(*node)) ASSERT_EQ(edge.in_flight, 0);
   }
-  EXPECT_EQ(largest, 256);
 }
 
 TEST(Search, IsRepeatableOnOneThread) {
@@ -208,18 +239,6 @@ TEST(Search, GoesOnWhenTheGraphIsFull) {
   // All the nodes would take seven times the limit. Each thread may pass it by one chunk.
   EXPECT_LT(rig.store->bytes_used(), 470'000U);
   ExpectAtRestWithLegalLines(report, game);
-}
-
-TEST(Search, CountsAndLearnsPastFourBillionVisits) {
-  std::array<Edge, 2> edges;
-  RecordVisits(edges, 1, 1000, {Value(0, 0, 0), {}, 1000});
-  for (uint64_t visits = 60'000; visits < 5'000'000'000; visits += 60'000) {
-    RecordVisits(edges, 0, 60'000,
-                 {Value(visits < 4'999'000'000 ? 0.5f : 0.25f, 0, 0), {}, visits});
-  }
-  EXPECT_GE(edges[0].visits, 1U << 30);
-  EXPECT_GT(edges[1].visits, 0U);
-  EXPECT_NEAR(edges[0].value.q(), -0.25f, 1e-4);
 }
 
 TEST(Search, KeepsWhatItFoundForTheNextMove) {

@@ -10,6 +10,9 @@ namespace {
 // A node reached by another line that has this many times the edge's visits already knows more
 // than one further visit could add.
 constexpr uint64_t kTranspositionLead = 3;
+// Some visits of a batch's last descents collide, so asking for no more than is missing would take
+// many of them, each through the root's lock. This many of the smallest descents make a batch.
+constexpr int kDescentsInBatch = 8;
 
 }  // namespace
 
@@ -26,10 +29,11 @@ Minibatch::Minibatch(const Root& root, const SearchOptions& options, NodeStore& 
 
 int Minibatch::Gather(const Quota& quota) {
   selector_.set_stand_in_margin(quota.stand_in_margin);
+  most_leaves_ = quota.leaves;
   int placed = 0;
-  while (request_.size() < quota.leaves && placed < quota.visits &&
-         collisions_ < quota.collisions) {
-    const int visits = std::min(quota.leaves - request_.size(), quota.visits - placed);
+  while (room() > 0 && placed < quota.visits && collisions_ < quota.collisions) {
+    const int visits =
+        std::min(std::max(room(), quota.leaves / kDescentsInBatch), quota.visits - placed);
     const int collisions_before = collisions_;
     LockedNode root = store_.Lock(root_.id);
     const Summary summary = Summarize(*root, store_.EdgesOf(*root));
@@ -81,6 +85,10 @@ void Minibatch::Descend(LockedNode node, const Summary& summary, int visits, int
 
 void Minibatch::Take(int step) {
   if (steps_[step].proof.known()) return Complete(step, steps_[step].started, {}, depth() + 1);
+  if (room() == 0) {
+    collisions_ += steps_[step].started;
+    return;
+  }
   line_.Play(steps_[step].move);
   Arrive(step);
   line_.Undo();
@@ -163,6 +171,11 @@ bool Minibatch::ProveMateInOne(Node& node, std::span<const chess::Move> moves) {
 }
 
 void Minibatch::Refill(NodeId id, int visits, int arrival) {
+  if (room() == 0) {
+    store_.Lock(id)->state = Node::State::kReady;
+    collisions_ += visits;
+    return;
+  }
   const chess::LegalMoves legal(line_.position());
   const std::span<const chess::Move> moves = Searchable(legal);
   Evaluation cached;
@@ -178,6 +191,7 @@ void Minibatch::Refill(NodeId id, int visits, int arrival) {
 }
 
 void Minibatch::AddLeaf(NodeId id, std::span<const chess::Move> moves, int arrival) {
+  SALVO_ASSERT(room() > 0);
   request_.Add(line_, moves);
   leaves_.push_back({id, arrival, depth(), moves_.size(), line_.position()});
   moves_.insert(moves_.end(), moves.begin(), moves.end());

@@ -54,7 +54,7 @@ class Minibatch {
     NodeId child;
     int started;
     uint32_t earlier_visits;
-    int finished = 0;  // The others collided with a leaf that was already being evaluated.
+    int finished = 0;  // The others met a leaf that was already being evaluated, or a full batch.
     Summary result{};  // Of the child.
   };
 
@@ -95,6 +95,7 @@ class Minibatch {
   Tally Finish(bool evaluated);
 
   int depth() const { return root_.DepthOf(line_); }
+  int room() const { return most_leaves_ - request_.size(); }
   int unsettled() const { return static_cast<int>(leaves_.size()) + collisions_; }
 
   const Root& root_;
@@ -110,6 +111,7 @@ class Minibatch {
   std::vector<Leaf> leaves_;  // In the order of the request.
   std::vector<chess::Move> moves_;
   std::vector<const Fork*> guesses_;
+  int most_leaves_ = 0;
   int collisions_ = 0;
   Tally tally_;
 };

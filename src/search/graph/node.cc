@@ -1,9 +1,28 @@
 #include "search/graph/node.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <utility>
+
 namespace salvo {
+namespace {
+
+// Visits lag behind what is known, so their mean still counts moves that will never be played. The
+// leading move alone is too noisy. This many tenths of the visits' weight go to it.
+constexpr int64_t kLeaderTenths = 3;
+
+// The leader has the highest Q less 1 / √visits. Taking the most visited instead gains nothing, as
+// that is the slowest to hear of a better move. A rank is that bound in fixed point, then the index
+// in the lowest byte, so that finding the highest needs no branch, which would be mispredicted.
+int RankAsLeader(const Edge& edge, int index) {
+  constexpr float kFixedPoint = 1 << 18;
+  constexpr float kHardlyAVisit = 0.002f;  // Keeps an unvisited move's rank within an int.
+  const float visits = static_cast<float>(edge.visits) + kHardlyAVisit;
+  return static_cast<int>((edge.value.q() - 1 / std::sqrt(visits)) * kFixedPoint) * 256 + index;
+}
+
+}  // namespace
 
 void Node::FillWindow(std::span<const chess::Move> moves, const Evaluation& evaluation,
                       std::span<const Edge> opened) {
@@ -49,17 +68,23 @@ Summary Summarize(const Node& node, std::span<const Edge> edges) {
   SALVO_ASSERT(node.evaluated() && edges.size() <= node.move_count);
   if (edges.empty()) return {node.network_value, {}, 1};
   Value::Mean mean;
-  mean.Add(1, node.network_value);
+  mean.Add(10, node.network_value);
+  int64_t onward = 0;
   Proof best;
   int proven = 0;
-  for (const Edge& edge : edges) {
-    mean.Add(edge.visits, edge.value);
+  int leader = INT32_MIN;
+  for (int i = 0; i < std::ssize(edges); ++i) {
+    const Edge& edge = edges[i];
+    leader = std::max(leader, RankAsLeader(edge, i));
+    mean.Add((10 - kLeaderTenths) * edge.visits, edge.value);
+    onward += edge.visits;
     if (!edge.proof.known()) continue;
     if (proven == 0 || edge.proof.merit() > best.merit()) best = edge.proof;
     ++proven;
   }
-  const uint64_t visits = mean.weight();
+  const uint64_t visits = onward + 1;
   if (best.wins() || proven == node.move_count) return {best.value(), best, visits};
+  mean.Add(kLeaderTenths * onward, edges[leader & 0xff].value);
   return {mean.value(), {}, visits};
 }
 
@@ -73,12 +98,13 @@ void RecordVisits(std::span<Edge> edges, int index, int visits, const Summary& c
   }
   if (edge.proof.known()) return;
   edge.proof = child.proof.OnePlyEarlier();
-  const Value latest = child.value.OnePlyEarlier();
   const uint64_t evidence = std::max<uint64_t>(visits, child.visits);
   if (evidence >= edge.visits || edge.proof.known()) {
-    edge.value = latest;
+    // Copying it from a local value stalls on the stores that made that.
+    edge.value = child.value.OnePlyEarlier();
     return;
   }
+  const Value latest = child.value.OnePlyEarlier();
   // The edge knows of visits that the child does not: they ended in a repetition, or the child has
   // been recycled since.
   const float weight = static_cast<float>(evidence) / static_cast<float>(edge.visits);

@@ -77,7 +77,8 @@ struct Summary {
   uint64_t visits = 0;
 };
 
-// Recomputed from the edges rather than accumulated, which keeps it right when nodes are shared.
+// The value is the mean of the visits, leaning toward the best move. It is recomputed from the
+// edges rather than accumulated, which keeps it right when nodes are shared.
 Summary Summarize(const Node& node, std::span<const Edge> edges);
 
 // Counts `visits` that came back through an edge, from a child that now stands at `child`.
