@@ -2,7 +2,7 @@
 """Times Salvo's search beside lc0's, with the `random` backend, in alternating rounds.
 
 For each position it reports nodes a second on one thread, Salvo's gain from a second thread, and
-the peak memory of both.
+the peak memory of both. Two separate processes show the most that the second core could give.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import re
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +49,12 @@ def search(program: Path, fen: str, nodes: int, threads: int) -> Run:
     return Run(int(nps[1]), usage.ru_maxrss / 1024)
 
 
+def search_twice_at_once(program: Path, fen: str, nodes: int) -> Run:
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: search(program, fen, nodes, threads=1), range(2))
+    return Run(first.nps + second.nps, first.peak_mb + second.peak_mb)
+
+
 def ratio(numerators: list[Run], denominators: list[Run]) -> str:
     ratios = [a.nps / b.nps for a, b in zip(numerators, denominators, strict=True)]
     return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
@@ -66,22 +73,28 @@ def main() -> None:
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
 
-    print("| Position | Salvo | lc0 | Ratio (range) | Two threads to one | Peak memory; lc0's |")
-    print("|---|---|---|---|---|---|", flush=True)
+    print(
+        "| Position | Salvo | lc0 | Ratio (range) | Two threads to one | Two processes to one "
+        "| Peak memory; lc0's |"
+    )
+    print("|---|---|---|---|---|---|---|", flush=True)
     for name, fen in POSITIONS.items():
         ours: list[Run] = []
         theirs: list[Run] = []
         doubled: list[Run] = []
+        apart: list[Run] = []
         for _ in range(args.rounds):
             ours.append(search(args.salvo, fen, args.nodes, threads=1))
             theirs.append(search(args.lc0, fen, args.nodes, threads=1))
             doubled.append(search(args.salvo, fen, args.nodes, threads=2))
+            apart.append(search_twice_at_once(args.salvo, fen, args.nodes))
         speeds = (statistics.median(run.nps for run in runs) for runs in (ours, theirs))
         cells = [
             name,
             *(f"{speed:,.0f}" for speed in speeds),
             ratio(ours, theirs),
             ratio(doubled, ours),
+            ratio(apart, ours),
             f"{ours[0].peak_mb:.0f} MB; {theirs[0].peak_mb:.0f} MB",
         ]
         print("|", " | ".join(cells), "|", flush=True)
