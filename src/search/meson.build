@@ -4,6 +4,7 @@ sources = files(
   'control/workers.cc',
   'engine.cc',
   'gather/minibatch.cc',
+  'gather/quota.cc',
   'gather/selection.cc',
   'graph/graph_file.cc',
   'graph/node.cc',

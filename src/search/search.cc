@@ -16,22 +16,6 @@ void RaiseTo(std::atomic<int>& highest, int value) {
   }
 }
 
-// Visits in a batch are chosen without each other's results, which costs a small search dearly. The
-// last term balances that against the speed lost, which is little where single positions are cheap.
-// Faster growth wins games at 1,000 evaluations a move, but loses them at 13,000.
-double HarmlessBatchSize(double nodes, int cheap_batch) {
-  return std::min({nodes / 10, 3.8 * std::pow(nodes, 0.45), cheap_batch * std::sqrt(nodes / 64)});
-}
-
-// A larger graph needs more colliding visits before its choices spread out.
-double CollisionAllowance(double nodes) {
-  return 1 + 0.028 * std::pow(std::max(nodes - 28, 0.0), 1.25);
-}
-
-// A wide margin fills batches with worse moves, and a narrow one wastes descents. The smaller a
-// batch is beside the graph, the less harm it can do.
-double StandInMargin(double nodes, double leaves) { return 0.014 * std::sqrt(nodes / leaves); }
-
 // Mean depth grows so slowly that the depths GUIs ask for would take days.
 int64_t NodesStandingForDepth(int64_t depth) {
   depth = std::clamp<int64_t>(depth, 0, 100'000);
@@ -93,7 +77,7 @@ absl::Status Search::Start(int minibatches) {
 }
 
 bool Search::Gather(Minibatch& minibatch) {
-  Minibatch::Quota quota = NextQuota();
+  Quota quota = NextQuota();
   const int64_t until_pause = pause_at_.load(std::memory_order_relaxed) - visits_.load();
   int64_t unclaimed = unclaimed_visits_.load();
   do {
@@ -131,27 +115,16 @@ int Search::BatchCapacity() const {
                   options_.largest_batch);
 }
 
-Minibatch::Quota Search::NextQuota() const {
-  const auto nodes = static_cast<double>(progress().nodes);
-  const auto concurrent = static_cast<double>(minibatches_.size());
-  const double most = std::min(BatchCapacity(), batch_limit_.load(std::memory_order_relaxed));
-  // Whoever names a size says that it is cheap, but a small graph still cannot bear it.
-  const int cheap = options_.minibatch_size > 0 ? options_.minibatch_size : traits().cheap_batch;
-  double leaves = std::clamp(HarmlessBatchSize(nodes, cheap) / std::sqrt(concurrent), 1.0, most);
-  // Together the minibatches must not overflow an edge's count of visits in flight.
-  const double in_flight = UINT16_MAX / concurrent;
-  leaves = std::min(leaves, in_flight / 8);
-  // Capping the visits that need no network keeps a solved line from holding the thread.
-  const double visits = 3 * leaves;
-  const double collisions = std::min({CollisionAllowance(nodes), 8 * leaves, in_flight / 2});
-  const bool can_prefetch = evaluator_.cache().slots() > 0;
-  return {.leaves = static_cast<int>(leaves),
-          .visits = static_cast<int>(visits),
-          .collisions = static_cast<int>(collisions),
-          .stand_in_margin = static_cast<float>(StandInMargin(nodes, leaves)),
-          .prefetch_up_to = can_prefetch ? std::min({options_.max_prefetch, traits().cheap_batch,
-                                                     BatchCapacity()})
-                                         : 0};
+Quota Search::NextQuota() const {
+  const Batching batching{
+      // Whoever names a size says that it is cheap, but a small graph still cannot bear it.
+      .cheap = options_.minibatch_size > 0 ? options_.minibatch_size : traits().cheap_batch,
+      .most = std::min(BatchCapacity(), batch_limit_.load(std::memory_order_relaxed)),
+      .concurrent = static_cast<int>(minibatches_.size())};
+  Quota quota = QuotaAfter(progress().nodes, batching);
+  if (evaluator_.cache().slots() > 0)
+    quota.prefetch_up_to = std::min({options_.max_prefetch, traits().cheap_batch, BatchCapacity()});
+  return quota;
 }
 
 bool Search::RootIsSettled() {

@@ -65,7 +65,7 @@ class Search {
 
  private:
   int BatchCapacity() const;
-  Minibatch::Quota NextQuota() const;
+  Quota NextQuota() const;
   bool RootIsSettled();
   void CheckLimits();
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "neural/evaluator.h"
+#include "search/gather/quota.h"
 #include "search/gather/selection.h"
 #include "search/graph/node_store.h"
 #include "search/rules/root.h"
@@ -14,14 +15,6 @@ namespace salvo {
 // While they are away they count as started, which steers other visits elsewhere.
 class Minibatch {
  public:
-  struct Quota {
-    int leaves = 0;  // Positions for the network.
-    int visits = 0;  // Also those that need no network.
-    int collisions = 0;
-    float stand_in_margin = 0;
-    int prefetch_up_to = 0;
-  };
-
   struct Tally {
     int visits = 0;
     int evaluations = 0;
