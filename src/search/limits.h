@@ -13,7 +13,6 @@ namespace salvo {
 
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::milliseconds;
-using Seconds = std::chrono::duration<double>;
 
 // The arguments of a `go`. The first limit that is met ends the search.
 struct Limits {

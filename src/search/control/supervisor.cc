@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "search/control/time_budget.h"
 
 namespace salvo {
 namespace {
 
 using namespace std::chrono_literals;
+using Seconds = std::chrono::duration<double>;
 
 // Often enough to move early without wasting time, and seldom enough to cost nothing.
 constexpr auto kLookInterval = 5ms;
@@ -23,7 +25,7 @@ Supervisor::Supervisor(const chess::Game& game, const Limits& limits, const Sear
       random_(resources.random),
       listener_(listener),
       threads_(threads > 0 ? threads : evaluator_.traits().threads),
-      budget_(TimeBudget::For(limits, game.position(), options)),
+      budget_(TimeBudget(limits, game.position(), options)),
       memory_was_full_(resources.store.full()),
       limits_(limits),
       thread_(&Supervisor::Run, this) {}
@@ -84,7 +86,7 @@ void Supervisor::Run() {
 }
 
 absl::Status Supervisor::RunWorkers() {
-  if (search_.done() || !KeepsGoing() || IsChoiceMade(MakeReport(search_, 0))) return {};
+  if (search_.done() || !KeepsGoing() || IsChoiceSafe(MakeReport(search_, 0))) return {};
   PaceBatches();
   workers_.emplace(search_, threads_, evaluator_.traits().batches_in_flight, [this] {
     const std::lock_guard lock(mutex_);
@@ -93,7 +95,7 @@ absl::Status Supervisor::RunWorkers() {
   });
   for (Nap(); KeepsGoing(); Nap()) {
     const Report standing = MakeReport(search_, 0);
-    if (IsChoiceMade(standing)) break;
+    if (IsChoiceSafe(standing)) break;
     PaceBatches();
     ReportIfChanged(standing);
     if (search_.store().full() && !std::exchange(memory_was_full_, true)) listener_.OnMemoryFull();
@@ -115,25 +117,26 @@ void Supervisor::Nap() {
 
 bool Supervisor::KeepsGoing() {
   const std::lock_guard lock(mutex_);
-  if (budget_ && !limits_.ponder) deadline_ = limits_.start + budget_->longest;
+  if (budget_ && !limits_.ponder) deadline_ = limits_.start + *budget_;
   may_answer_early_ = !limits_.ponder && MayAnswerEarly(limits_, search_.options());
   return !stopped_ && !workers_ended_ && (!deadline_ || Clock::now() < *deadline_);
 }
 
-bool Supervisor::IsChoiceMade(const Report& standing) const {
+// Smart pruning: whether no other move can catch up in the time that is left.
+bool Supervisor::IsChoiceSafe(const Report& standing) const {
   if (!may_answer_early_) return false;
   const std::vector<MoveReport>& moves = standing.moves;
   if (moves.size() < 2 || !moves[1].allowed) return true;
   if (!deadline_ || standing.progress.batches < search_.options().smart_pruning_minimum_batches) {
     return false;
   }
+  // Neither visits kept from the last move nor a first guess at the speed may end a search at once.
   const Clock::time_point now = Clock::now();
-  return HasThoughtEnough({.on_the_clock = budget_->longest - (*deadline_ - now),
-                           .searched = now - began_,
-                           .nodes = standing.progress.nodes,
-                           .new_nodes = standing.progress.new_nodes,
-                           .lead = int64_t{moves[0].edge.visits} - moves[1].edge.visits},
-                          *budget_, search_.options());
+  if (now - began_ < *budget_ / 4) return false;
+  const double visits_to_come = static_cast<double>(standing.progress.new_nodes) *
+                                (Seconds(*deadline_ - now) / Seconds(now - began_));
+  const double lead = static_cast<double>(moves[0].edge.visits) - moves[1].edge.visits;
+  return lead > visits_to_come / search_.options().smart_pruning_factor;
 }
 
 // A batch that the deadline cuts short is wasted.

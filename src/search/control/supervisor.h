@@ -6,7 +6,6 @@
 #include <thread>
 #include <tuple>
 
-#include "search/control/time_budget.h"
 #include "search/control/workers.h"
 #include "search/result/report.h"
 #include "search/search.h"
@@ -49,7 +48,7 @@ class Supervisor {
   void Nap();
   // Takes in what other threads have said, and looks at the clock.
   bool KeepsGoing();
-  bool IsChoiceMade(const Report& standing) const;
+  bool IsChoiceSafe(const Report& standing) const;
   void PaceBatches();
   void ReportIfChanged(const Report& standing);
   Report SendReport(bool final);
@@ -61,7 +60,7 @@ class Supervisor {
   SearchListener& listener_;
   const int threads_;
   const Clock::time_point began_ = Clock::now();
-  const std::optional<TimeBudget> budget_;
+  const std::optional<Milliseconds> budget_;
 
   // Only for the supervisor's own thread.
   std::optional<Clock::time_point> deadline_;

@@ -15,8 +15,7 @@ void DeclareTime(OptionSet& options, SearchOptions& search) {
               "Multiplies a move's share of the clock.");
   options.Add({"smart-pruning-factor", "SmartPruningFactor"}, search.smart_pruning_factor, 0, 10,
               "On the clock, moves once no other move could catch up, supposing that it would get "
-              "the remaining visits divided by this. 0 gives each move its share of the clock, "
-              "however clear or doubtful it is.");
+              "the remaining visits divided by this. 0 always uses the whole budget.");
   options.Add({"smart-pruning-minimum-batches", "SmartPruningMinimumBatches"},
               search.smart_pruning_minimum_batches, 0, 10'000, "Batches before that may happen.");
   options.Add({"nps-limit", "NodesPerSecondLimit"}, search.nodes_per_second_limit, 0, 1e6,
